@@ -1,0 +1,1 @@
+"""Mortgage credit risk and fair lending, from raw files to an examiner's report."""

@@ -1,0 +1,130 @@
+"""A study's rows and description, as every model and analysis receives them."""
+
+from dataclasses import asdict, dataclass, field
+from typing import Any, Literal
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from mortgage_assets.settings import Source
+from mortgage_assets.studies.features import Feature
+from mortgage_assets.warehouse.home import Home
+from mortgage_assets.warehouse.manifest import read_json, write_json
+from mortgage_assets.warehouse.stage import Stage
+from mortgage_assets.warehouse.tables.studies import STUDY_DATASET
+
+NOT_PROVIDED = "Not provided"
+
+
+@dataclass(frozen=True)
+class Attribute:
+    """A protected attribute. Its column holds text on every row."""
+
+    name: str
+    reference: str
+    not_given: list[str]
+    """The groups that stand for an unknown value."""
+    parts: list[str] = field(default_factory=list)
+    """The attributes that it combines, if it is an intersection."""
+
+
+@dataclass
+class Study:
+    name: str
+    source: Source
+    is_decision: bool
+    """The outcome is a lender's decision rather than loan performance."""
+    outcome: str
+    """What a bad row is, in words."""
+    features: list[Feature]
+    optional_features: list[Feature] = field(default_factory=list)
+    """Left out by default, and in the dataset only to measure what they would add."""
+    attributes: list[Attribute] = field(default_factory=list)
+    excluded: dict[str, str] = field(default_factory=dict)
+    """Why each other column is not a feature."""
+    periods: list[str] = field(default_factory=list)
+    """Every period, earliest first."""
+    is_out_of_time: bool = False
+    horizon_months: int | None = None
+    is_simulated: bool = False
+    headline: str = ""
+    """Which rows the audit's headline covers, in words; empty if all."""
+    where: str = "true"
+    """SQL that selects the study's rows from its source's table, sampled or not."""
+    inputs: dict[str, str] = field(default_factory=dict)
+    """The content hash of each input, by name."""
+    id_column: str | None = None
+    decimal: str | None = None
+    """An own table's decimal mark."""
+
+
+@dataclass
+class Dataset:
+    """`rows`, `X` and `groups` have the same rows in the same order."""
+
+    study: Study
+    rows: pd.DataFrame
+    """The columns of the view `study_dataset`."""
+    X: pd.DataFrame
+    """A column for each feature, the optional ones too."""
+    groups: pd.DataFrame
+    """A Categorical column for each protected attribute."""
+
+    @property
+    def y(self) -> NDArray[np.bool_]:
+        """The outcome; ask for it only on labelled rows."""
+        if self.rows["is_bad"].isna().any():
+            raise ValueError("unlabelled rows have no outcome")
+        return np.asarray(self.rows["is_bad"], dtype=bool)
+
+    @property
+    def period_order(self) -> NDArray[np.int64]:
+        """Each row's period as its position in time."""
+        return np.asarray(pd.Index(self.study.periods).get_indexer(self.rows["period"]), dtype=np.int64)
+
+    def take(self, rows: Any) -> "Dataset":
+        """The rows at these positions or under this mask, numbered afresh."""
+        index = np.asarray(rows)
+        return Dataset(self.study, *(f.iloc[index].reset_index(drop=True) for f in (self.rows, self.X, self.groups)))
+
+    def split(self, *names: Literal["train", "test", "unlabelled"]) -> "Dataset":
+        return self.take(self.rows["split"].isin(names))
+
+
+@dataclass
+class Population:
+    """Counts of every row with an outcome, sampled or not. Both frames have one row per combination."""
+
+    counts: pd.DataFrame
+    """period, segment (HMDA's purpose and lien, else `all`), is_headline, n, bad."""
+    groups: pd.DataFrame
+
+
+def save_dataset(stage: Stage, data: Dataset, population: Population) -> None:
+    write_json(stage.study_file("study.json"), asdict(data.study))
+    stage.write(STUDY_DATASET, data.rows)
+    pd.concat([data.X, data.groups], axis=1).to_parquet(stage.study_file("dataset.parquet"))
+    counts = pd.concat([population.counts, population.groups.add_prefix("group:")], axis=1)
+    counts.to_parquet(stage.study_file("population.parquet"))
+
+
+def load_study(home: Home, name: str) -> Study:
+    stored = read_json(home.study_file(name, "study.json"))
+    for part, kind in (("features", Feature), ("optional_features", Feature), ("attributes", Attribute)):
+        stored[part] = [kind(**item) for item in stored[part]]
+    return Study(**stored)
+
+
+def load_dataset(home: Home, name: str) -> Dataset:
+    study = load_study(home, name)
+    columns = pd.read_parquet(home.study_file(name, "dataset.parquet"))
+    attributes = [attribute.name for attribute in study.attributes]
+    rows = home.read(STUDY_DATASET, name).drop(columns="study").astype({"is_bad": "boolean"})
+    return Dataset(study, rows, columns.drop(columns=attributes), columns[attributes])
+
+
+def load_population(home: Home, name: str) -> Population:
+    stored = pd.read_parquet(home.study_file(name, "population.parquet"))
+    groups = stored.filter(regex="^group:")
+    return Population(stored.drop(columns=groups.columns), groups.rename(columns=lambda c: c.removeprefix("group:")))

@@ -1,0 +1,3 @@
+from mortgage_assets.warehouse.step import Step
+
+STEPS: tuple[Step, ...] = ()

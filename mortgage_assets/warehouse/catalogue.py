@@ -1,0 +1,73 @@
+"""DuckDB views over the published Parquet files."""
+
+import glob
+import os
+import uuid
+from collections.abc import Iterable
+from pathlib import Path
+
+import duckdb
+
+from mortgage_assets.warehouse import machine
+from mortgage_assets.warehouse.home import Home
+from mortgage_assets.warehouse.schema import Table, literal, quote
+from mortgage_assets.warehouse.tables import all_tables
+
+
+def scan(*paths: Path) -> str:
+    """SQL that reads these Parquet files, whatever characters their folders have."""
+    return f"read_parquet([{', '.join(literal(glob.escape(str(path))) for path in paths)}], hive_partitioning=false)"
+
+
+def connect(home: Home, *tables: Table, key: str = "*") -> duckdb.DuckDBPyConnection:
+    """A private in-memory connection, in bounded memory, with a view of each table: one partition or all."""
+    home.scratch.mkdir(parents=True, exist_ok=True)
+    connection = duckdb.connect(
+        config={
+            "threads": machine.threads(),
+            "memory_limit": machine.DUCKDB_MEMORY,
+            "temp_directory": str(home.scratch / f"{os.getpid()}-spill-{uuid.uuid4().hex}"),
+            "autoinstall_known_extensions": False,
+        }
+    )
+    connection.execute("SET enable_progress_bar = false")
+    add_views(connection, home, tables, key)
+    return connection
+
+
+def add_views(connection: duckdb.DuckDBPyConnection, home: Home, tables: Iterable[Table], key: str = "*") -> None:
+    for table in tables:
+        if home.paths(table, key):
+            pattern = home.path(table, key, "*")
+            files = literal(os.path.join(glob.escape(str(pattern.parent)), pattern.name))
+            rows = f"SELECT * FROM read_parquet({files}, hive_partitioning=false)"
+        else:
+            rows = f"SELECT {', '.join(f'NULL::{c.type} AS {quote(c.name)}' for c in table.columns)} WHERE false"
+        connection.execute(f"CREATE VIEW {table.name} AS {rows}")
+
+
+def open_warehouse(home: Home | str | os.PathLike[str] | None = None) -> duckdb.DuckDBPyConnection:
+    """A DuckDB connection with every view. It holds no lock, so runs go on while it is open."""
+    return connect(home if isinstance(home, Home) else Home(home), *all_tables().values())
+
+
+def refresh_catalogue(home: Home) -> None:
+    """Swap in a new warehouse.duckdb if the set of built tables or the home's place has changed."""
+    stamp = home.root / "manifests" / "catalogue.txt"
+    with home.lock("catalogue"):
+        state = "\n".join(
+            [str(home.root), *(f"{t.name} {bool(home.paths(t))} {t.names}" for t in all_tables().values())]
+        )
+        if home.catalogue.exists() and stamp.exists() and stamp.read_text(encoding="utf-8") == state:
+            return
+        home.scratch.mkdir(exist_ok=True)
+        draft = home.scratch / f"{os.getpid()}-{uuid.uuid4().hex}.duckdb"
+        with duckdb.connect(draft, config={"autoinstall_known_extensions": False}) as connection:
+            connection.begin()
+            add_views(connection, home, all_tables().values())
+            connection.commit()
+        # A notebook's write-ahead log belongs to the old file and must not be replayed into the new one.
+        home.catalogue.with_suffix(".duckdb.wal").unlink(missing_ok=True)
+        draft.replace(home.catalogue)
+        stamp.parent.mkdir(exist_ok=True)
+        stamp.write_text(state, encoding="utf-8")

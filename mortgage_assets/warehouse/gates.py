@@ -1,0 +1,68 @@
+"""Checks generated from a table's schema, run on the staged file."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+import duckdb
+
+from mortgage_assets.warehouse.catalogue import scan
+from mortgage_assets.warehouse.schema import Column, Table, literal, quote
+
+SAMPLE_ROWS = 5
+
+
+@dataclass
+class Check:
+    asset: str
+    name: str
+    passed: bool | None
+    """None if the check does not apply."""
+    message: str
+    is_blocking: bool = True
+    sample: list[dict[str, Any]] = field(default_factory=list)
+
+    def __str__(self) -> str:
+        rows = "".join(f"\n    {', '.join(f'{k}={v}' for k, v in row.items())}" for row in self.sample)
+        return f"{self.asset} failed the gate {self.name}: {self.message}{rows}"
+
+
+def _rules(column: Column) -> Iterator[tuple[str, str]]:
+    """Each rule on a column: SQL that is true where it is broken, and the same in words."""
+    name = quote(column.name)
+    if column.required:
+        yield f"{name} IS NULL", "is empty"
+    if column.low is not None:
+        yield f"{name} < {column.low}", f"is under {column.low}"
+    if column.high is not None:
+        yield f"{name} > {column.high}", f"is over {column.high}"
+    if column.values:
+        yield f"{name} NOT IN ({', '.join(map(literal, column.values))})", f"is not one of {column.values}"
+
+
+def _sample(connection: duckdb.DuckDBPyConnection, query: str) -> list[dict[str, Any]]:
+    return list(connection.sql(f"{query} LIMIT {SAMPLE_ROWS}").to_arrow_table().to_pylist())
+
+
+def range_fault(connection: duckdb.DuckDBPyConnection, table: Table, path: Path) -> tuple[str, list[dict[str, Any]]]:
+    """The first broken rule of type or range, with rows that break it. Empty if there is none."""
+    rules = [(column, *rule) for column in table.columns for rule in _rules(column)]
+    if not rules:
+        return "", []
+    counts = connection.sql(f"SELECT {', '.join(f'count_if({sql})' for _, sql, _ in rules)} FROM {scan(path)}")
+    for (column, sql, words), broken in zip(rules, counts.fetchall()[0], strict=True):
+        if broken:
+            shown = ", ".join(map(quote, dict.fromkeys([*(table.key or table.names[:3]), column.name])))
+            rows = _sample(connection, f"SELECT {shown} FROM {scan(path)} WHERE {sql}")
+            return f"{table.name}.{column.name} {words} in {broken:,} rows", rows
+    return "", []
+
+
+def key_fault(connection: duckdb.DuckDBPyConnection, table: Table, path: Path) -> tuple[str, list[dict[str, Any]]]:
+    """Keys that stand on more than one row. Empty if there are none."""
+    if not table.key:
+        return "", []
+    key = ", ".join(map(quote, table.key))
+    rows = _sample(connection, f"SELECT {key}, count(*) AS times FROM {scan(path)} GROUP BY ALL HAVING times > 1")
+    return (f"rows of {table.name} share the same {' and '.join(table.key)}" if rows else ""), rows

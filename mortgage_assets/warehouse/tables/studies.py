@@ -1,0 +1,41 @@
+"""What every study starts from, and what any of its steps may add to."""
+
+from mortgage_assets.warehouse.schema import ROW_ID, STUDY, Table, count, flag, number, text
+
+SPLIT = text("split", "`unlabelled` rows are too young to have an outcome", values=("train", "test", "unlabelled"))
+
+STUDY_DATASET = Table(
+    "study_dataset",
+    "A loan or application in a study. Its features are in `studies/STUDY/dataset.parquet`, in the same order.",
+    (
+        STUDY,
+        ROW_ID,
+        text("period", "The vintage, year or own period; `all` if there is none", required=True),
+        SPLIT,
+        flag("is_calibration", "A training row from the latest periods, which set calibration and the cut-off"),
+        flag("is_bad", "The outcome; null on unlabelled rows"),
+        number("exposure_usd", "The amount lent; null where exposures are taken as equal", low=0),
+        text("region", "US census region, where the state is known"),
+        number("own_probability", "The user's own model's probability of a bad outcome", low=0, high=1),
+    ),
+    key=("row_id",),
+)
+
+STUDY_FUNNEL = Table(
+    "study_funnel",
+    "A stage on the way from rows read to rows modelled, in order.",
+    (STUDY, text("stage", "What the remaining rows have in common"), count("rows", "Rows that remain", low=0)),
+)
+
+FINDINGS = Table(
+    "findings",
+    "Something that a reviewer of the study should know or resolve.",
+    (
+        STUDY,
+        text("step", "The asset that raised it"),
+        text("severity", "`note` needs no action", values=("high", "medium", "low", "note")),
+        text("code", "A stable name for this kind of finding"),
+        text("message", "The finding in plain words"),
+    ),
+    is_shared=True,
+)
