@@ -6,6 +6,9 @@ from pathlib import Path
 from typing import Any
 
 import duckdb
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.parquet as pq
 
 from mortgage_assets.warehouse.catalogue import scan
 from mortgage_assets.warehouse.schema import Column, Table, literal, quote
@@ -59,9 +62,25 @@ def range_fault(connection: duckdb.DuckDBPyConnection, table: Table, path: Path)
     return "", []
 
 
+def is_ascending(table: Table, path: Path) -> bool:
+    """Whether every row's key is above the one before it, in one pass and constant memory."""
+    before = table.arrow.empty_table().select(table.key)
+    with pq.ParquetFile(path) as file:
+        for batch in file.iter_batches(1 << 17, columns=list(table.key), use_threads=False):
+            rows = pa.concat_tables([before, pa.table(batch)])
+            is_above = pa.scalar(False)
+            for column in reversed(rows.columns):
+                later, earlier = column[1:], column[:-1]
+                is_above = pc.if_else(pc.equal(later, earlier), is_above, pc.greater(later, earlier))
+            if pc.all(is_above, skip_nulls=False, min_count=0).as_py() is not True:
+                return False
+            before = rows[-1:]
+    return True
+
+
 def key_fault(connection: duckdb.DuckDBPyConnection, table: Table, path: Path) -> tuple[str, list[dict[str, Any]]]:
     """Keys that stand on more than one row. Empty if there are none."""
-    if not table.key:
+    if not table.key or is_ascending(table, path):
         return "", []
     key = ", ".join(map(quote, table.key))
     rows = _sample(connection, f"SELECT {key}, count(*) AS times FROM {scan(path)} GROUP BY ALL HAVING times > 1")

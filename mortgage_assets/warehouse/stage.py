@@ -11,6 +11,7 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any, Literal
 
+import duckdb
 import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
@@ -19,7 +20,7 @@ from tqdm import tqdm
 from mortgage_assets.errors import MortgageError
 from mortgage_assets.settings import StudySettings
 from mortgage_assets.warehouse import gates
-from mortgage_assets.warehouse.catalogue import connect
+from mortgage_assets.warehouse.catalogue import connect, scan
 from mortgage_assets.warehouse.gates import Check
 from mortgage_assets.warehouse.home import Home
 from mortgage_assets.warehouse.manifest import Manifest, flush, write_json
@@ -27,7 +28,7 @@ from mortgage_assets.warehouse.schema import Table
 from mortgage_assets.warehouse.step import Step
 from mortgage_assets.warehouse.tables.studies import FINDINGS
 
-Rows = pd.DataFrame | pa.Table | list[dict[str, Any]]
+Rows = pd.DataFrame | pa.Table | duckdb.DuckDBPyRelation | list[dict[str, Any]]
 Severity = Literal["high", "medium", "low", "note"]
 
 
@@ -52,6 +53,7 @@ class Stage:
         self.staged: dict[Table, Path] = {}
         self._files: dict[Path, Path] = {}
         self._findings: list[dict[str, Any]] = []
+        self._proved_unique: set[Table] = set()
         self._started = time.monotonic()
 
     def __enter__(self) -> "Stage":
@@ -77,31 +79,59 @@ class Stage:
         return self.file(self.home.study_file(self.key, name))
 
     @contextmanager
-    def writer(self, table: Table, **options: Any) -> Iterator[Callable[[Rows], None]]:
-        """Stream rows into a table. The partition's own column is filled in; `options` go to the Parquet writer."""
+    def writer(self, table: Table, is_bulk: bool = False) -> Iterator[Callable[[Rows], None]]:
+        """Stream rows into a table. The partition's own column is filled in.
+
+        In bulk, text is taken dictionary-encoded, and only the columns that gain from it get a dictionary or statistics.
+        """
         path = self.staged[table] = self.file(self.home.path(table, self.key, self.step.name))
-        with pq.ParquetWriter(path, table.arrow, **({"compression": "zstd"} | options)) as writer:
-            yield lambda rows: writer.write_table(self._typed(table, rows))
+        schema, options = table.arrow, {}
+        if is_bulk:
+            encoded = pa.dictionary(pa.int32(), pa.string())
+            schema = pa.schema((f.name, encoded if f.type == pa.string() else f.type) for f in schema)
+            options = {
+                "use_dictionary": [c.name for c in table.columns if c.type != "DOUBLE" and c.name != "record"],
+                "write_statistics": [self.step.family, *table.key],
+                "write_batch_size": 1 << 14,
+                "max_rows_per_page": 1 << 18,
+            }
+        with pq.ParquetWriter(path, schema, compression="zstd", store_schema=False, **options) as writer:
+
+            def write(rows: Rows) -> None:
+                is_query = isinstance(rows, duckdb.DuckDBPyRelation)
+                for part in map(pa.table, rows.to_arrow_reader(1 << 17)) if is_query else [rows]:  # type: ignore[union-attr]
+                    if len(part):
+                        writer.write_table(self._typed(schema, part))
+
+            yield write
 
     def write(self, table: Table, rows: Rows) -> None:
         with self.writer(table) as write:
             write(rows)
 
-    def _typed(self, table: Table, rows: Rows) -> pa.Table:
-        if not len(rows):
-            return table.arrow.empty_table()
+    def _typed(self, schema: pa.Schema, rows: Any) -> pa.Table:
         given = pd.DataFrame(rows) if isinstance(rows, list) else rows
         names = set(given.column_names if isinstance(given, pa.Table) else given.columns)
-        if (missing := set(table.names) - names - {self.step.family}) or names - set(table.names):
-            raise ValueError(f"{table.name}: missing {sorted(missing)}, undeclared {sorted(names - set(table.names))}")
+        if odd := (names | {self.step.family}) ^ {*schema.names, self.step.family}:
+            raise ValueError(f"{self.step.name} wrote rows with these columns missing or undeclared: {sorted(odd)}")
         columns = []
-        for field in table.arrow:
+        for field in schema:
             if field.name not in names:
                 columns.append(pa.repeat(pa.scalar(self.key).cast(field.type), len(given)))
-            else:
-                values = given[field.name]
-                columns.append((values if isinstance(given, pa.Table) else pa.array(values)).cast(field.type))
-        return pa.table(columns, schema=table.arrow)
+                continue
+            values = given[field.name] if isinstance(given, pa.Table) else pa.array(given[field.name])
+            is_empty = values.null_count == len(values) and values.type != field.type
+            columns.append(pa.nulls(len(values), field.type) if is_empty else values.cast(field.type))
+        return pa.table(columns, schema=schema)
+
+    def sort(self, table: Table) -> None:
+        """Put a written table in the order of its key. Most arrive in it, which also proves the key unique."""
+        if gates.is_ascending(table, self.staged[table]):
+            self._proved_unique.add(table)
+            return
+        draft = self.staged[table].replace(self.folder / f"unsorted-{table.name}.parquet")
+        with connect(self.home) as connection:
+            self.write(table, connection.sql(f"FROM {scan(draft)} ORDER BY {', '.join(table.key)}"))
 
     def check(
         self,
@@ -153,8 +183,12 @@ class Stage:
                     continue
                 is_empty = rows.get(asset) == 0 and self.step.family != "study"
                 self.checks.append(Check(asset, "not_empty", not is_empty, "it has no rows" * is_empty))
-                for name, find in (("types_and_ranges", gates.range_fault), ("unique_key", gates.key_fault)):
-                    faults = (find(connection, table, self.staged[table]) for table in mine)
+                unproved = [table for table in mine if table not in self._proved_unique]
+                for name, find, tables in (
+                    ("types_and_ranges", gates.range_fault, mine),
+                    ("unique_key", gates.key_fault, unproved),
+                ):
+                    faults = (find(connection, table, self.staged[table]) for table in tables)
                     message, sample = next((fault for fault in faults if fault[0]), ("", []))
                     self.checks.append(Check(asset, name, not message, message, sample=sample))
         self._stop_at_failed_gate()

@@ -1,0 +1,1 @@
+"""The Freddie Mac Single-Family Loan-Level Dataset."""

@@ -1,0 +1,1 @@
+"""Home Mortgage Disclosure Act files, 2007 to today."""

@@ -1,0 +1,204 @@
+"""The files that a home knows: read in place, remembered, and opened again only when they change."""
+
+import os
+from collections.abc import Iterable, Iterator
+from dataclasses import asdict, dataclass, field
+from pathlib import Path
+from typing import Any
+
+from mortgage_assets.errors import MortgageError, UsageError, nearest
+from mortgage_assets.sources.archives import may_hold_data
+from mortgage_assets.sources.member import Member
+from mortgage_assets.warehouse.home import Home
+from mortgage_assets.warehouse.manifest import read_json, write_json
+
+FAMILY = {"originations": "vintage", "performance": "vintage", "hmda": "year"}
+
+
+@dataclass
+class Inventory:
+    members: list[Member] = field(default_factory=list)
+    """Each distinct content once."""
+    problems: list[str] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
+
+    def keys(self, family: str) -> list[str]:
+        return sorted({key for member in self.members if FAMILY.get(member.kind) == family for key in member.keys})
+
+    def of(self, family: str, key: str) -> list[Member]:
+        return [member for member in self.members if FAMILY.get(member.kind) == family and key in member.keys]
+
+
+def _load(home: Home) -> dict[str, Any]:
+    file = home.root / "inputs.json"
+    return read_json(file) if file.exists() else {"paths": [], "removed": [], "files": {}}
+
+
+def stored_name(home: Home, path: Path) -> str:
+    """Paths inside the home are kept relative to it, so that the home can move."""
+    path = path.expanduser().resolve()
+    return path.relative_to(home.root).as_posix() if path.is_relative_to(home.root) else str(path)
+
+
+def _candidates(home: Home, state: dict[str, Any]) -> Iterator[tuple[str, list[int]]]:
+    """Each watched file's stored name, size and time of change."""
+    for root in dict.fromkeys(["raw", "macro", *state["paths"]]):
+        found = [root] if (home.root / root).is_file() else []
+        for folder, folders, names in os.walk(home.root / root, followlinks=True):
+            if (Path(folder) / "inputs.json").exists() or len(Path(folder).parts) > 60:
+                folders.clear()  # A home is not an input, and links may form a loop.
+                continue
+            folders[:] = sorted(name for name in folders if not name.startswith(".") and name != "__MACOSX")
+            inner = Path(root) / Path(folder).relative_to(home.root / root)
+            found += [(inner / name).as_posix() for name in sorted(names) if may_hold_data(name)]
+        for name in found:
+            if (path := home.root / name).is_file() and not any(Path(name).is_relative_to(r) for r in state["removed"]):
+                yield name, [path.stat().st_size, path.stat().st_mtime_ns]
+
+
+def signature(home: Home) -> list[tuple[str, list[int]]]:
+    """Equal on two looks if no watched file appeared or grew in between."""
+    return list(_candidates(home, _load(home)))
+
+
+def scan(home: Home, add: Iterable[Path] = ()) -> Inventory:
+    """Remember these paths too, and identify every file that is new or has changed."""
+    added = [stored_name(home, path) for path in add]
+    with home.lock("inputs"):
+        state, before = _load(home), _load(home)
+        state["paths"] = list(dict.fromkeys([*state["paths"], *added]))
+        state["removed"] = [r for r in state["removed"] if not any(Path(r).is_relative_to(a) for a in added)]
+        present = dict(_candidates(home, state))
+        files = state["files"]
+        changed = [name for name, stat in present.items() if files.get(name, {}).get("stat") != stat]
+        if changed:
+            from tqdm import tqdm
+
+            for name in tqdm(changed, "Identifying files", unit="file", delay=1, leave=False, disable=None):
+                files[name] = _identify(home, name, present[name], files.get(name, {}).get("members", []))
+            _survey_mixed_vintages(home, files, present)
+        mistakes = _drop_mistakes(home, state, added)
+        # A file that has gone is remembered, so that what was built from it stays, unless it has only moved.
+        here = {m["content"] for name in present if name in files for m in files[name]["members"]}
+        for name in files.keys() - present.keys():
+            files[name]["members"] = [m for m in files[name]["members"] if m["content"] not in here]
+            if not files[name]["members"]:
+                del files[name]
+        if state != before:
+            write_json(home.root / "inputs.json", state)
+    inventory = _summarise(home, state)
+    inventory.problems += mistakes
+    return inventory
+
+
+def _identify(home: Home, name: str, stat: list[int], old: list[dict[str, Any]]) -> dict[str, Any]:
+    from mortgage_assets.sources.identify import identify
+
+    home.scratch.mkdir(parents=True, exist_ok=True)
+    try:
+        members, problems, unknown = identify(home.root / name, home.scratch)
+    except OSError as error:  # The disk or the permissions may be at fault, so look again next time.
+        members, problems, unknown, stat = [], [f"{Path(name).name}: {error.strerror}."], [], []
+    records = [asdict(member) | {"path": ""} for member in members]
+    if lost := [
+        m for m in old if not any((m["kind"], m["rows"].keys()) == (r["kind"], r["rows"].keys()) for r in records)
+    ]:
+        # What a spoilt file used to hold keeps its partitions, which are then stale instead of gone.
+        problems = problems or ([] if members else [f"{Path(name).name}: it no longer holds data of a known kind."])
+        records += [m | {"trouble": problems[0]} for m in lost if problems]
+    return {"stat": stat, "members": records, "problems": problems, "unknown": unknown}
+
+
+def _survey_mixed_vintages(home: Home, files: dict[str, Any], present: dict[str, Any]) -> None:
+    from mortgage_assets.sources.identify import survey
+
+    records = [(name, record) for name in present for record in files[name]["members"] if not record["trouble"]]
+    spanned = {
+        key for _, r in records if r["kind"] == "originations" and len(keys := Member(**r).keys) > 1 for key in keys
+    }
+    for name, record in records:
+        member = Member(**record | {"path": str(home.root / name)})
+        if not member.is_surveyed and spanned.intersection(member.keys):
+            try:
+                survey(member)
+            except MortgageError:
+                continue  # Reading it will say the same, against its vintage.
+            record.update(rows=member.rows, is_surveyed=True)
+
+
+def _drop_mistakes(home: Home, state: dict[str, Any], added: list[str]) -> list[str]:
+    """A path that was just named and holds nothing usable is reported once and not remembered."""
+    problems = []
+    for root in added:
+        under = {name: entry for name, entry in state["files"].items() if Path(name).is_relative_to(root)}
+        if not any(entry["members"] for entry in under.values()):
+            problems += [problem for entry in under.values() for problem in entry["problems"]] or [
+                f"{home.root / root}: no Freddie Mac or HMDA data was found in it. "
+                "For a table of your own, use `mortgage study`."
+            ]
+            state["paths"].remove(root)
+            for name in under:
+                del state["files"][name]
+    return list(dict.fromkeys(problems))
+
+
+def _summarise(home: Home, state: dict[str, Any]) -> Inventory:
+    inventory, by_content, unknown = Inventory(), dict[str, Member](), []
+    for name, entry in sorted(state["files"].items()):
+        path = home.root / name
+        if is_present := path.is_file():
+            inventory.problems += entry["problems"]
+            unknown += entry["unknown"]
+        else:
+            inventory.notes.append(f"{path} is out of reach. What was built from it is kept.")
+        for record in entry["members"]:
+            member = Member(**record | {"path": str(path)})
+            if not is_present:
+                member.trouble = f"{path} is out of reach. Put it back, or drop it with `mortgage remove`."
+            if member.content not in by_content or by_content[member.content].trouble:
+                by_content[member.content] = member
+    if unknown:
+        inventory.notes.append(f"Passed over, as no known layout: {', '.join(unknown[:8])}{' …' * (len(unknown) > 8)}")
+    inventory.members = list(by_content.values())
+    return inventory
+
+
+def remembered(home: Home) -> Inventory:
+    """The inventory as of the last scan."""
+    return _summarise(home, _load(home))
+
+
+def readable(home: Home, family: str, key: str) -> list[Member]:
+    """A partition's files. One that cannot be read stops the build, unless others have taken its place."""
+    members = remembered(home).of(family, key)
+    usable = [member for member in members if not member.trouble]
+    for lost in members:
+        heirs = [m for m in usable if m.kind == lost.kind != "hmda" and m.rows.keys() & lost.rows.keys()]
+        is_covered = not lost.is_surveyed or lost.rows.keys() <= {q for m in heirs for q in m.rows}
+        is_covered = is_covered or not all(m.is_surveyed for m in heirs)
+        if lost.trouble and not (is_covered and sum(m.size for m in heirs) >= 0.8 * lost.size):
+            raise MortgageError(lost.trouble)
+    if not usable:
+        raise MortgageError(f"No input file has rows of {key}. Add one with `mortgage run PATH`.")
+    return usable
+
+
+def forget(home: Home, target: str) -> None:
+    """Stop using a file or folder, named by its path or by its name alone. It is not deleted."""
+    with home.lock("inputs"):
+        state = _load(home)
+        known = [*state["paths"], *state["files"]]
+        name = stored_name(home, Path(target))
+        if not any(Path(other).is_relative_to(name) for other in known):
+            named = sorted({other for other in known if Path(other).name == target})
+            if len(named) != 1:
+                hint = (
+                    f"Give its path: {', '.join(named)}." if named else nearest(target, [Path(k).name for k in known])
+                )
+                raise UsageError(f"'{target}' is not one input or study of this home. {hint}")
+            name = named[0]
+        state["paths"] = [path for path in state["paths"] if not Path(path).is_relative_to(name)]
+        state["files"] = {path: entry for path, entry in state["files"].items() if not Path(path).is_relative_to(name)}
+        if any(Path(name).is_relative_to(root) for root in ["raw", "macro", *state["paths"]]):
+            state["removed"].append(name)
+        write_json(home.root / "inputs.json", state)

@@ -1,0 +1,42 @@
+"""One text file, wherever it is packed, and what was learnt about it."""
+
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, Literal
+
+Kind = Literal["originations", "performance", "hmda", "macro"]
+
+
+@dataclass
+class Member:
+    path: str
+    layers: list[Any]
+    """The archives' layers, outermost first."""
+    kind: Kind = "macro"
+    layout: str = ""
+    delimiter: str = "|"
+    decimal: str = "."
+    columns: list[str] = field(default_factory=list)
+    """A name for every field of a line."""
+    skip_lines: int = 0
+    """Lines above the first row: titles and the header."""
+    content: str = ""
+    """CRC-32 and size of the unpacked text."""
+    size: int = 0
+    modified: float = 0
+    rows: dict[str, int] = field(default_factory=dict)
+    """Rows by HMDA year or Freddie Mac quarter (2019Q1)."""
+    is_surveyed: bool = True
+    """False if `rows` counts only the top of the file."""
+    is_simulated: bool = False
+    trouble: str = ""
+    """Why it cannot be read any more."""
+
+    @property
+    def name(self) -> str:
+        return " > ".join([Path(self.path).name, *(layer[0] for layer in self.layers if layer[0])])
+
+    @property
+    def keys(self) -> list[str]:
+        """The years or vintages that it has rows for."""
+        return sorted({period[:4] for period in self.rows})

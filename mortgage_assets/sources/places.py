@@ -1,0 +1,15 @@
+"""States by FIPS code and census region."""
+
+_FIPS = """01AL 02AK 04AZ 05AR 06CA 08CO 09CT 10DE 11DC 12FL 13GA 15HI 16ID 17IL 18IN 19IA 20KS 21KY 22LA 23ME 24MD 25MA
+26MI 27MN 28MS 29MO 30MT 31NE 32NV 33NH 34NJ 35NM 36NY 37NC 38ND 39OH 40OK 41OR 42PA 44RI 45SC 46SD 47TN 48TX 49UT 50VT
+51VA 53WA 54WV 55WI 56WY 60AS 64FM 66GU 68MH 69MP 70PW 72PR 78VI"""
+STATE_OF_FIPS = {entry[:2]: entry[2:] for entry in _FIPS.split()}
+
+_REGIONS = {
+    "Northeast": "CT ME MA NH RI VT NJ NY PA",
+    "Midwest": "IL IN MI OH WI IA KS MN MO NE ND SD",
+    "South": "DE DC FL GA MD NC SC VA WV AL KY MS TN AR LA OK TX",
+    "West": "AZ CO ID MT NV NM UT WY AK CA HI OR WA",
+    "Territories": "AS FM GU MH MP PW PR VI",
+}
+REGION_OF_STATE = {state: region for region, states in _REGIONS.items() for state in states.split()}
