@@ -16,6 +16,7 @@ from mortgage_assets.settings.section import Section
 from mortgage_assets.settings.validation import ValidationSettings
 
 Source = Literal["freddie", "hmda", "hmda_historic", "table"]
+Value = str | int | float | bool
 BUILT_IN_STUDIES: dict[str, Source] = {"delinquency": "freddie", "denial": "hmda", "denial_historic": "hmda_historic"}
 STUDY_NAME = re.compile(r"[A-Za-z0-9_][A-Za-z0-9_-]{0,79}")
 
@@ -35,8 +36,10 @@ class StudySettings(Section):
     """Whether 01/02/2024 is 1 February, where the file alone cannot tell."""
     outcome: str | None = None
     """The table's outcome column."""
-    bad: str | int | float | bool | None = None
-    """The outcome's value for a bad loan or a denial."""
+    bad: Value | list[Value] | None = None
+    """The outcome's value or values for a bad loan or a denial."""
+    good: list[Value] = Field(default=[])
+    """The good values, where the outcome has more than two. Rows with any other value have no outcome yet."""
     decision: bool = False
     """The table's outcome is a lender's decision, not loan performance."""
     id: str | None = None
@@ -71,6 +74,8 @@ class StudySettings(Section):
     """Features to leave out."""
     directions: dict[str, Literal[-1, 0, 1]] = Field(default={})
     """By feature: 1 if risk must rise with the value, -1 if it must fall, 0 if it is free."""
+    champion: Literal["scorecard", "xgboost", "lightgbm"] | None = None
+    """The model that scores by default, in place of the verdict's choice."""
     scorecard: ScorecardSettings = Field(default_factory=ScorecardSettings)
     boosting: BoostingSettings = Field(default_factory=BoostingSettings)
     validation: ValidationSettings = Field(default_factory=ValidationSettings)
@@ -84,7 +89,7 @@ class StudySettings(Section):
         if self.source == "table" and None in (self.file, self.outcome, self.bad):
             raise ValueError("a study of an own table needs 'file', 'outcome' and 'bad'")
         for names, sources in (
-            ("file sheet decimal day_first outcome bad decision id period score exposure protected", ["table"]),
+            ("file sheet decimal day_first outcome bad good decision id period score exposure protected", ["table"]),
             ("label horizon_months", ["freddie"]),
             ("lender", ["hmda", "hmda_historic"]),
         ):

@@ -1,11 +1,39 @@
 """Settings of the scorecard and its challengers."""
 
+from typing import Annotated, Literal
+
+from pydantic import Field, NonNegativeFloat, PositiveFloat
+
 from mortgage_assets.settings.section import Section
 
 
 class ScorecardSettings(Section):
-    pass
+    base_points: float = 600
+    """The score at the base odds."""
+    base_odds: PositiveFloat = 50
+    """Good loans for each bad one at the base score."""
+    pdo: Annotated[float, Field(ge=5)] = 20
+    """Points to double the odds."""
+    max_bins: Annotated[int, Field(ge=2, le=30)] = 10
+    """Bins for a feature, beside Missing and special values."""
+    min_bin_share: Annotated[float, Field(gt=0, le=0.5)] = 0.02
+    """The least share of training rows in a bin."""
+    bin_penalty: NonNegativeFloat = 2
+    """The chi-square that one more bin must earn. With 0 the bins maximise information value alone."""
+    l2: NonNegativeFloat = 1
+    """Strength of the L2 penalty."""
+    max_vif: Annotated[float, Field(gt=1)] = 5
+    """A feature with a higher variance inflation factor is removed."""
+    edges: dict[str, list[float]] = Field(default={})
+    """Fixed bin edges by feature. A bin includes its lower edge."""
+    special: dict[str, list[float]] = Field(default={})
+    """Values that get a bin of their own, by feature."""
 
 
 class BoostingSettings(Section):
-    pass
+    max_depth: Annotated[int, Field(ge=1, le=6)] = 6
+    """The deepest trees that tuning tries."""
+    scale_pos_weight: PositiveFloat = 1
+    """Weight of a bad row. 1 trains at the natural rate."""
+    calibration: Literal["auto", "platt", "isotonic"] = "auto"
+    """`auto` takes isotonic only if cross-validation on the held-out rows shows that it is better."""

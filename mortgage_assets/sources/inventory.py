@@ -1,5 +1,6 @@
 """The files that a home knows: read in place, remembered, and opened again only when they change."""
 
+import hashlib
 import os
 from collections.abc import Iterable, Iterator
 from dataclasses import asdict, dataclass, field
@@ -10,7 +11,7 @@ from mortgage_assets.errors import MortgageError, UsageError, nearest
 from mortgage_assets.sources.archives import may_hold_data
 from mortgage_assets.sources.member import Member
 from mortgage_assets.warehouse.home import Home
-from mortgage_assets.warehouse.manifest import read_json, write_json
+from mortgage_assets.warehouse.manifest import digest, read_json, write_json
 
 FAMILY = {"originations": "vintage", "performance": "vintage", "hmda": "year"}
 
@@ -181,6 +182,17 @@ def readable(home: Home, family: str, key: str) -> list[Member]:
     if not usable:
         raise MortgageError(f"No input file has rows of {key}. Add one with `mortgage run PATH`.")
     return usable
+
+
+def content_of(home: Home, path: Path) -> str | None:
+    """An own table's hash, computed again only if its size or time has changed. The last one if it is out of reach."""
+    note = home.root / "manifests" / "tables" / f"{digest(stored_name(home, path))}.json"
+    known = read_json(note) if note.exists() else {}
+    if path.is_file() and known.get("stat") != (stat := [path.stat().st_size, path.stat().st_mtime_ns]):
+        with path.open("rb") as stream:
+            known = {"stat": stat, "content": f"sha256:{hashlib.file_digest(stream, 'sha256').hexdigest()}"}
+        write_json(note, known)
+    return known.get("content")
 
 
 def forget(home: Home, target: str) -> None:

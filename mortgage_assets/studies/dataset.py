@@ -26,7 +26,7 @@ class Attribute:
     not_given: list[str]
     """The groups that stand for an unknown value."""
     parts: list[str] = field(default_factory=list)
-    """The attributes that it combines, if it is an intersection."""
+    """The attributes that it combines, if it is an intersection that stays out of `bias_audit`."""
 
 
 @dataclass
@@ -57,6 +57,10 @@ class Study:
     id_column: str | None = None
     decimal: str | None = None
     """An own table's decimal mark."""
+    observed_loss: dict[str, float] = field(default_factory=dict)
+    """`lgd`, `bad` and `resolved`, where the training loans show what a bad loan costs."""
+    unfit: str = ""
+    """Why no model can be fitted, so that only the observed outcomes are audited."""
 
 
 @dataclass
@@ -82,6 +86,16 @@ class Dataset:
     def period_order(self) -> NDArray[np.int64]:
         """Each row's period as its position in time."""
         return np.asarray(pd.Index(self.study.periods).get_indexer(self.rows["period"]), dtype=np.int64)
+
+    @property
+    def inputs(self) -> pd.DataFrame:
+        """The columns that the study's models see."""
+        return self.X[[feature.name for feature in self.study.features]]
+
+    def at_most(self, rows: int, seed: int) -> "Dataset":
+        """A uniform subsample, in the same order."""
+        size = len(self.rows)
+        return self if size <= rows else self.take(np.sort(np.random.default_rng(seed).choice(size, rows, False)))
 
     def take(self, rows: Any) -> "Dataset":
         """The rows at these positions or under this mask, numbered afresh."""

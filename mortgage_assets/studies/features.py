@@ -1,7 +1,9 @@
 """What a model may know about a feature, whichever source it came from."""
 
-from dataclasses import dataclass
-from typing import Literal
+from dataclasses import dataclass, field
+from typing import Any, Literal
+
+import pandas as pd
 
 
 @dataclass(frozen=True)
@@ -17,7 +19,28 @@ class Feature:
     unit: Literal["", "usd", "pct", "months"] = ""
     story: str = ""
     """Features with the same story merge into one reason. Without one, the feature stands alone."""
+    reason: str = ""
+    """A sentence around `{value}`, true only while the feature keeps its direction."""
+    names: dict[str, str] = field(default_factory=dict)
+    """Words for values that are codes or stand for bands."""
     learn_missing: bool = True
     """False where an unknown value follows from the outcome: it must teach the model nothing and is never a reason."""
     sql: str = ""
-    """How it is computed from the source's table; empty for a column of an own table."""
+    """How it is computed from the source's table, if it is not a column of the same name."""
+
+    def say(self, value: Any) -> str:
+        """A value as an applicant would recognise it."""
+        if pd.isna(value):
+            return "not available"
+        if self.kind == "category":
+            return self.names.get(value, str(value))
+        digits = f"{value:,.{3 if abs(value) >= 0.1 else 6}f}".rstrip("0").rstrip(".")
+        with_unit = {"usd": f"${digits}".replace("$-", "-$"), "pct": f"{digits}%", "months": f"{digits} months"}
+        return self.names.get(digits) or with_unit.get(self.unit, digits)
+
+
+def infer_features(frame: pd.DataFrame) -> list[Feature]:
+    return [
+        Feature(str(name), "number" if pd.api.types.is_numeric_dtype(column) else "category", str(name))
+        for name, column in frame.items()
+    ]

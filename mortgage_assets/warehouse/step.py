@@ -26,8 +26,12 @@ class Step:
     """Steps of the same partition that it cannot do without. If one is skipped, so is this."""
     uses: tuple[str, ...] = ()
     """Steps of the same partition that it reads if they have results."""
+    after: tuple[str, ...] = ()
+    """Steps that run first, although it does not depend on their results."""
     reads: tuple[str, ...] = ()
     """Steps of another family whose published partitions it reads, as far as the study's source has them."""
+    reads_series: bool = False
+    """It reads the home's economic series."""
     settings: tuple[str, ...] = ()
     """Dotted names of the settings that it depends on: the study's if it has one so named, else the home's."""
     gates: dict[str, str] = field(default_factory=dict)

@@ -1,6 +1,6 @@
 """What every study starts from, and what any of its steps may add to."""
 
-from mortgage_assets.warehouse.schema import ROW_ID, STUDY, Table, count, flag, number, text
+from mortgage_assets.warehouse.schema import ROW_ID, STUDY, Table, count, flag, number, small, text
 
 SPLIT = text("split", "`unlabelled` rows are too young to have an outcome", values=("train", "test", "unlabelled"))
 
@@ -16,6 +16,8 @@ STUDY_DATASET = Table(
         flag("is_bad", "The outcome; null on unlabelled rows"),
         number("exposure_usd", "The amount lent; null where exposures are taken as equal", low=0),
         text("region", "US census region, where the state is known"),
+        small("months_observed", "Months to the event, the prepayment or the horizon, where there is a history"),
+        flag("is_prepaid", "The loan was paid off in the window without the event"),
         number("own_probability", "The user's own model's probability of a bad outcome", low=0, high=1),
     ),
     key=("row_id",),

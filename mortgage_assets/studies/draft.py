@@ -1,0 +1,23 @@
+"""What a source hands over to become a study."""
+
+from dataclasses import dataclass, field
+
+import pandas as pd
+
+from mortgage_assets.studies.dataset import Population, Study
+
+
+@dataclass
+class Draft:
+    study: Study
+    rows: pd.DataFrame
+    """row_id, period and is_bad, and whichever other columns of `study_dataset` the source knows."""
+    X: pd.DataFrame
+    groups: pd.DataFrame
+    funnel: dict[str, int]
+    pairs: list[tuple[str, str]] = field(default_factory=list)
+    """Attributes whose intersections are audited too."""
+    population: Population | None = None
+    """Counts of every row, where `rows` is only a sample."""
+    forbidden: dict[str, str] = field(default_factory=dict)
+    """Columns that can never be features, and why."""
