@@ -21,7 +21,7 @@ def _in_order() -> dict[str, Step]:
     declared, ordered = {step.name: step for part in parts for step in part.STEPS}, dict[str, Step]()
 
     def place(name: str) -> None:
-        if name not in ordered and name in declared:
+        if name not in ordered:
             for earlier in (*declared[name].needs, *declared[name].uses, *declared[name].after):
                 place(earlier)
             ordered[name] = declared[name]
@@ -38,20 +38,22 @@ STEPS = _in_order()
 def _code_version(module: str) -> str:
     """A digest of the code beside a step's own, so that an upgrade rebuilds what it changed and no more."""
     package = Path(sources.__file__).parents[1]
-    folder = package.joinpath(*module.split(".")[1:-1])
-    files = sorted(path for path in folder.glob("*.*") if path.is_file()) + sorted(folder.glob("templates/*"))
+    names = module.split(".")[1:-1]
+    folders = [package.joinpath(*names[:depth]) for depth in range(1, len(names) + 1)]
+    files = sorted(path for folder in folders for pattern in ("*.py", "templates/*") for path in folder.glob(pattern))
     return hashlib.sha256(b"".join(path.read_bytes() for path in files)).hexdigest()[:16]
 
 
 def read_keys(home: Home, step: Step, name: str, study: str) -> list[str]:
     """The published partitions of another family's step that this step reads for a study."""
     source = home.settings.studies[study].source
-    is_for_companion = step.name == "companion_audit"
-    if STEPS[name].family == "vintage":
-        return list(home.built(name)) if source == "freddie" else []
-    if is_for_companion:
+    if step.name == "companion_audit":  # The one step that looks across sources.
         source = "hmda" if source == "freddie" else "table"
-    return [key for key in home.built(name) if source == ("hmda" if int(key) >= 2018 else "hmda_historic")]
+    return [key for key in home.built(name) if source_of(STEPS[name].family, key) == source]
+
+
+def source_of(family: str, key: str) -> str:
+    return "freddie" if family == "vintage" else "hmda" if int(key) >= 2018 else "hmda_historic"
 
 
 def basis(home: Home, step: Step, key: str, found: Inventory) -> dict[str, str]:

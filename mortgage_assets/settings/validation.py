@@ -1,7 +1,26 @@
-"""Tolerances for validation and the verdict."""
+"""Tolerances for validation and the verdict. They are conventions, and are printed beside each result."""
+
+from typing import Annotated
+
+from pydantic import Field, PositiveFloat
 
 from mortgage_assets.settings.section import Section
 
 
 class ValidationSettings(Section):
-    pass
+    resamples: Annotated[int, Field(ge=100)] = 1000
+    """Bootstrap resamples behind each interval."""
+    material_gain: PositiveFloat = 0.01
+    """The AUC that boosting must gain over the scorecard."""
+    min_auc: Annotated[float, Field(ge=0.5, lt=1)] = 0.70
+    """The least test AUC that is acceptable."""
+    max_ece: PositiveFloat = 0.02
+    """The largest expected calibration error that is acceptable."""
+    level_tolerance: PositiveFloat = 0.25
+    """How far observed over expected may be from 1."""
+    psi_watch: PositiveFloat = 0.10
+    """The population stability index from which drift is watched."""
+    psi_act: PositiveFloat = 0.25
+    """The index from which drift is a finding."""
+    default_correlation: Annotated[float, Field(gt=0, lt=1)] = 0.02
+    """Asset correlation in the correlation-adjusted test of a score band."""

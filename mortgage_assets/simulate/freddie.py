@@ -18,6 +18,10 @@ CUTOFF = 2026 * 12 + 5
 LOANS_AT_ONCE = 8_000
 
 
+def file_name(folder: Path, vintage: int, is_full: bool) -> Path:
+    return folder / (f"historical_data_{vintage}.zip" if is_full else f"sample_{vintage}.zip")
+
+
 def write_vintage(
     folder: Path,
     vintage: int,
@@ -28,7 +32,7 @@ def write_vintage(
     cutoff: int = CUTOFF,
 ) -> Path:
     """sample_YYYY.zip, or historical_data_YYYY.zip with a zip for each quarter inside."""
-    path = folder / (f"historical_data_{vintage}.zip" if is_full else f"sample_{vintage}.zip")
+    path = file_name(folder, vintage, is_full)
     quarters = [q for q in (1, 2, 3, 4) if vintage * 12 + q * 3 <= cutoff and loans >= q]
     sizes = {q: (loans + len(quarters) - q) // len(quarters) for q in quarters}
     with new_zip(path) as archive:

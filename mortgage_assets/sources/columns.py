@@ -71,14 +71,14 @@ def category_key(text: str) -> str:
     return cells.code(re.sub(r"^(\d+),0+$", r"\1", " ".join(text.split())))
 
 
-def categories(column: pa.ChunkedArray, spellings: list[str] | None = None) -> pd.Categorical:
-    """Each category under its given spelling, else its commonest."""
+def categories(column: pa.ChunkedArray) -> pd.Categorical:
+    """Each category under its commonest spelling."""
     index, texts = pd.factorize(column.cast(pa.string()).fill_null("").to_pandas())
     keys = [category_key(text) for text in texts]
-    names = {category_key(text): text for text in spellings or ()}
+    names = dict[str, str]()
     for place in np.argsort(-np.bincount(index, minlength=len(texts)), kind="stable"):
         names.setdefault(keys[place], re.sub(r"^(\d+)[.,]0+$", r"\1", " ".join(texts[place].split())))
-    return pd.Categorical([names[key] if key else None for key in keys]).take(index)
+    return pd.Categorical(pd.array([names[key] if key else None for key in keys], "str")).take(index)
 
 
 _DAY_AND_MONTH = re.compile(r"(\d\d?)[-/.](\d\d?)[-/.](\d{4}|\d\d)\b")

@@ -62,6 +62,16 @@ def signature(home: Home) -> list[tuple[str, list[int]]]:
     return list(_candidates(home, _load(home)))
 
 
+def unseen(home: Home) -> list[str]:
+    """Watched files that are new or have changed since the last scan."""
+    state = _load(home)
+    return [
+        str(home.root / name)
+        for name, stat in _candidates(home, state)
+        if state["files"].get(name, {}).get("stat") != stat
+    ]
+
+
 def scan(home: Home, add: Iterable[Path] = ()) -> Inventory:
     """Remember these paths too, and identify every file that is new or has changed."""
     added = [stored_name(home, path) for path in add]

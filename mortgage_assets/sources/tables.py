@@ -57,7 +57,7 @@ class TableFile:
             )
             raise MortgageError(f"{self.path.name} cannot be read as a table: {cause}.") from None
 
-    def tidy(self, table: pa.Table) -> pa.Table:
+    def tidy(self, table: pa.Table, keep_rows: bool = False) -> pa.Table:
         """Trim names and cells, and drop rows that are empty or repeat the header."""
         names = [" ".join(name.split()) or f"unnamed_{i}" for i, name in enumerate(table.column_names, 1)]
         if twice := [key for key, n in Counter(map(column_key, names)).items() if n > 1]:
@@ -74,7 +74,8 @@ class TableFile:
                 is_filled = pc.or_(is_filled, pc.not_equal(column, ""))
                 is_header = pc.and_(is_header, pc.equal(column, "" if name.startswith("unnamed_") else name))
             columns.append(column)
-        return pa.table(columns, names=names).filter(pc.and_not(is_filled, is_header))
+        table = pa.table(columns, names=names)
+        return table if keep_rows else table.filter(pc.and_not(is_filled, is_header))
 
     def _header(self, rows: list[list[str]]) -> tuple[tuple[int, int], int]:
         """The row that is most like a header, and how much so: it names the expected columns, and is wide and early."""
@@ -135,12 +136,16 @@ class TableFile:
                 ragged.append(row)
             return "skip"
 
-        stream = pa_csv.open_csv(
-            self.path,
-            pa_csv.ReadOptions(skip_rows=header_lines, column_names=names, block_size=16 << 20, use_threads=False),
-            pa_csv.ParseOptions(delimiter=self.delimiter, newlines_in_values=True, invalid_row_handler=on_ragged),
-            pa_csv.ConvertOptions(column_types=dict.fromkeys(names, pa.string())),
-        ) if len(tries[self.delimiter]) > above + 1 else []  # fmt: skip
+        stream = (
+            pa_csv.open_csv(
+                self.path,
+                pa_csv.ReadOptions(skip_rows=header_lines, column_names=names, block_size=16 << 20, use_threads=False),
+                pa_csv.ParseOptions(delimiter=self.delimiter, newlines_in_values=True, invalid_row_handler=on_ragged),
+                pa_csv.ConvertOptions(column_types=dict.fromkeys(names, pa.string())),
+            )
+            if len(tries[self.delimiter]) > above + 1
+            else []
+        )
         yield from (pa.table(batch) for batch in stream if not ragged)
         for row in ragged[:1]:
             raise MortgageError(

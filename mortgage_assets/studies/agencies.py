@@ -91,6 +91,8 @@ def _draft(study: Study, query: duckdb.DuckDBPyRelation, funnel: dict[str, int])
 def freddie(stage: Stage) -> Draft:
     home, label, horizon = stage.home, stage.study.label, stage.study.horizon_months
     sources = [home.require("freddie_originations", key) for key in home.built("freddie_sample")]
+    for step, key in [(step, key) for step in ("freddie_cohorts", "freddie_sample") for key in home.built(step)]:
+        home.require(step, key)
     if not home.built("freddie_cohorts"):
         raise Skip("no Freddie Mac vintage with performance is built")
     study = _study(stage, f"{OUTCOMES[label]} within {horizon} months", sources)
@@ -161,9 +163,13 @@ def hmda(stage: Stage) -> Draft:
             raise Skip(f"the lender {settings.lender} has no decided applications in these files")
         latest = counts["period"].max()
         counts["is_headline"] &= counts["period"] == latest
-        study.headline = f"first-lien, owner-occupied home purchases of {latest}" * bool(counts["is_headline"].any())
-        rows = "hmda_sample" if not settings.lender else f"""(FROM hmda_applications WHERE {study.where} QUALIFY
-            row_number() OVER (PARTITION BY year ORDER BY md5('{stage.seed}:' || record)) <= {home.settings.sample_rows})"""  # fmt: skip
+        study.headline = f"first-lien, owner-occupied home purchases of {latest}" if counts["is_headline"].any() else ""
+        rows = (
+            "hmda_sample"
+            if not settings.lender
+            else f"""(FROM hmda_applications WHERE {study.where} QUALIFY
+            row_number() OVER (PARTITION BY year ORDER BY md5('{stage.seed}:' || record)) <= {home.settings.sample_rows})"""
+        )
         query = f"""
             SELECT year || '-' || record AS row_id, year::VARCHAR AS period, is_denied AS is_bad, state AS region,
                 loan_amount_usd AS exposure_usd, {select_list(study.features + study.optional_features)},
@@ -171,7 +177,7 @@ def hmda(stage: Stage) -> Draft:
             FROM {rows} WHERE {study.where} ORDER BY year, record"""
         funnel = {
             "Records read": sum(manifest.rows["hmda_applications"] for manifest in every),
-            "Approved or denied" + f" by {settings.lender}" * bool(settings.lender): int(counts["n"].sum()),
+            "Approved or denied" + (f" by {settings.lender}" if settings.lender else ""): int(counts["n"].sum()),
         }
         draft = _draft(study, connection.sql(query), funnel)
     funnel["In the seeded sample"] = len(draft.rows)

@@ -21,16 +21,23 @@ from mortgage_assets.sources.tables import BATCH_ROWS, TableFile
 from mortgage_assets.studies.catalogue import select_list
 from mortgage_assets.studies.dataset import Study
 from mortgage_assets.studies.features import Feature
+from mortgage_assets.warehouse.home import Home
 
 _AMOUNTS = ("loan_amount_usd", "income_usd")
 
 
-def read_applications(study: Study, path: Path, scratch: Path) -> Iterator[tuple[pd.Series, pd.DataFrame]]:
+def agency_members(path: Path, home: Home) -> list[Member]:
+    home.scratch.mkdir(exist_ok=True)
+    return [member for member in identify(path, home.scratch)[0] if member.kind in ("originations", "hmda")]
+
+
+def source_of(member: Member) -> str:
+    return {"modern": "hmda", "historic": "hmda_historic"}.get(member.layout, "freddie")
+
+
+def read_applications(study: Study, path: Path, home: Home) -> Iterator[tuple[pd.Series, pd.DataFrame]]:
     """Batches of row ids and features, in the file's order."""
-    scratch.mkdir(parents=True, exist_ok=True)
-    members = (
-        [m for m in identify(path, scratch)[0] if m.kind in ("originations", "hmda")] if study.source != "table" else []
-    )
+    members = agency_members(path, home) if study.source != "table" else []
     file = TableFile(path, [feature.name for feature in study.features])
     done, decimal = 0, "." if members else ""
     for table in _agency_rows(study, members) if members else file.batches():
@@ -43,8 +50,7 @@ def read_applications(study: Study, path: Path, scratch: Path) -> Iterator[tuple
 
 def _agency_rows(study: Study, members: list[Member]) -> Iterator[pa.Table]:
     for member in members:
-        source = {"modern": "hmda", "historic": "hmda_historic"}.get(member.layout, "freddie")
-        if source != study.source:
+        if (source := source_of(member)) != study.source:
             raise MortgageError(
                 f"{member.name} is a file of the source {source}, but {study.name} is a {study.source} study."
             )
@@ -89,7 +95,7 @@ def prepare(study: Study, table: pa.Table, decimal: str = ".", rows_before: int 
 
 def _values(feature: Feature, column: pa.ChunkedArray, decimal: str, rows_before: int) -> np.ndarray | pd.Categorical:
     if feature.kind == "category":
-        return columns.categories(column, [*feature.names, *(["R", "retail"] if feature.sql else [])])
+        return columns.categories(column)
     values, is_text = columns.numbers(column, decimal)
     if is_text.any():
         row = int(is_text.argmax())

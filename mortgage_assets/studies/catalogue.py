@@ -83,7 +83,8 @@ FREDDIE = Catalogue(
         _category(
             "channel",
             "origination channel",
-            sql="CASE WHEN channel IN ('R', 'retail') THEN 'retail' WHEN channel IS NOT NULL THEN 'third party' END",
+            sql="CASE WHEN channel ILIKE 'R' THEN 'retail' WHEN upper(channel) IN ('B', 'C', 'T') THEN 'third party' "
+            "ELSE channel END",
         ),
     ],
     [

@@ -126,7 +126,7 @@ def _feature(name: str, column: pd.Series, raw: pa.ChunkedArray) -> Feature:
         return Feature(name, "category", name)
     spaced = re.sub(r"[\W_]+|(?<=[a-z])(?=[A-Z])", " ", name).lower()
     direction = next((sign for pattern, sign in _DIRECTIONS.items() if re.search(pattern, spaced)), 0)
-    story = "collateral" * bool(re.search(r"\b(c?ltv|loan to value)\b", spaced))
+    story = "collateral" if re.search(r"\b(c?ltv|loan to value)\b", spaced) else ""
     return Feature(name, "number", name, direction, "pct" if columns.has_percent_signs(raw) else "", story)  # type: ignore[arg-type]
 
 

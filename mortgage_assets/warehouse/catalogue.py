@@ -2,7 +2,7 @@
 
 import glob
 import os
-import uuid
+import re
 from collections.abc import Iterable
 from pathlib import Path
 
@@ -21,12 +21,11 @@ def scan(*paths: Path) -> str:
 
 def connect(home: Home, *tables: Table, key: str = "*") -> duckdb.DuckDBPyConnection:
     """A private in-memory connection, in bounded memory, with a view of each table: one partition or all."""
-    home.scratch.mkdir(parents=True, exist_ok=True)
     connection = duckdb.connect(
         config={
             "threads": machine.threads(),
             "memory_limit": machine.DUCKDB_MEMORY,
-            "temp_directory": str(home.scratch / f"{os.getpid()}-spill-{uuid.uuid4().hex}"),
+            "temp_directory": str(home.new_scratch("spill")),
             "autoinstall_known_extensions": False,
         }
     )
@@ -36,14 +35,35 @@ def connect(home: Home, *tables: Table, key: str = "*") -> duckdb.DuckDBPyConnec
 
 
 def add_views(connection: duckdb.DuckDBPyConnection, home: Home, tables: Iterable[Table], key: str = "*") -> None:
-    for table in tables:
-        if home.paths(table, key):
+    for table in sorted(tables, key=lambda table: bool(table.query)):
+        if table.parameters:
+            connection.execute(f"CREATE MACRO {table.name}({table.parameters}) AS TABLE {table.query}")
+            continue
+        if table.query:
+            rows = table.query
+        elif home.paths(table, key):
             pattern = home.path(table, key, "*")
             files = literal(os.path.join(glob.escape(str(pattern.parent)), pattern.name))
             rows = f"SELECT * FROM read_parquet({files}, hive_partitioning=false)"
         else:
             rows = f"SELECT {', '.join(f'NULL::{c.type} AS {quote(c.name)}' for c in table.columns)} WHERE false"
         connection.execute(f"CREATE VIEW {table.name} AS {rows}")
+
+
+def tables_in(query: str) -> list[Table]:
+    """The tables that a query may need. Opening only these keeps it quick in a large warehouse."""
+    words = set(re.findall(r"\w+", query.lower()))
+    if any(
+        word in ("show", "information_schema", "pragma") or word.startswith(("duckdb_", "sqlite_", "pg_"))
+        for word in words
+    ):
+        return list(all_tables().values())
+    named = [table for name, table in all_tables().items() if name in words]
+    return list(
+        {
+            table.name: table for first in named for table in (*(tables_in(first.query) if first.query else ()), first)
+        }.values()
+    )
 
 
 def open_warehouse(home: Home | str | os.PathLike[str] | None = None) -> duckdb.DuckDBPyConnection:
@@ -60,8 +80,7 @@ def refresh_catalogue(home: Home) -> None:
         )
         if home.catalogue.exists() and stamp.exists() and stamp.read_text(encoding="utf-8") == state:
             return
-        home.scratch.mkdir(exist_ok=True)
-        draft = home.scratch / f"{os.getpid()}-{uuid.uuid4().hex}.duckdb"
+        draft = home.new_scratch("catalogue.duckdb")
         with duckdb.connect(draft, config={"autoinstall_known_extensions": False}) as connection:
             connection.begin()
             add_views(connection, home, all_tables().values())

@@ -14,6 +14,11 @@ from mortgage_assets.warehouse.catalogue import scan
 from mortgage_assets.warehouse.schema import Column, Table, literal, quote
 
 SAMPLE_ROWS = 5
+SCHEMA_GATES = {
+    "not_empty": "The table has rows",
+    "types_and_ranges": "Every value has its column's type, range and allowed codes",
+    "unique_key": "No two rows share a key",
+}
 
 
 @dataclass

@@ -3,6 +3,9 @@
 from __future__ import annotations
 
 import os
+import platform
+import shutil
+import uuid
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -104,4 +107,17 @@ class Home:
         """A lock between processes, which the system releases if its holder dies."""
         from filelock import FileLock
 
-        return FileLock(self.root / "locks" / f"{name}.lock")
+        return FileLock(self.root / "locks" / f"{name}.lock", is_singleton=True)
+
+    def new_scratch(self, label: str) -> Path:
+        """A name for temporary files that says whose they are."""
+        self.scratch.mkdir(parents=True, exist_ok=True)
+        return self.scratch / f"{platform.node()}~{os.getpid()}~{uuid.uuid4().hex[:8]}-{label}"
+
+    def sweep_scratch(self) -> None:
+        """Delete what killed processes of this machine left behind."""
+        import psutil
+
+        for path in self.scratch.glob(f"{platform.node()}~*"):
+            if not psutil.pid_exists(int(path.name.split("~")[1])):
+                shutil.rmtree(path, ignore_errors=True) if path.is_dir() else path.unlink(missing_ok=True)

@@ -1,15 +1,43 @@
 """How much of the machine this process may use."""
 
 import os
+from pathlib import Path
 
-THREADS_VARIABLE = "OMP_NUM_THREADS"
 DUCKDB_MEMORY = "900MB"
+WORKER_BYTES = 1500 << 20
+_THREAD_VARIABLES = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS")
+
+
+def _limit(*files: str) -> list[int]:
+    """The numbers in a control group's files, if it sets that limit."""
+    paths = [Path("/sys/fs/cgroup", name) for name in files]
+    words = [word for path in paths if path.exists() for word in path.read_text().split()]
+    return [int(word) for word in words] if all(word.isdigit() for word in words) else []
 
 
 def threads() -> int:
     """This worker's share of the cores, within a container's limit."""
-    if (share := os.environ.get(THREADS_VARIABLE, "")).isdigit():
+    if (share := os.environ.get(_THREAD_VARIABLES[0], "")).isdigit():
         return max(1, int(share))
-    from joblib import cpu_count
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    quota = _limit("cpu.max", "cpu/cpu.cfs_quota_us", "cpu/cpu.cfs_period_us")
+    return min(cores, max(1, quota[0] // quota[1])) if quota else cores
 
-    return int(cpu_count())
+
+def workers() -> int:
+    """How many partitions can be built side by side."""
+    import psutil
+
+    memory = min([psutil.virtual_memory().total, *_limit("memory.max", "memory/memory.limit_in_bytes")])
+    return max(1, min(threads(), memory // WORKER_BYTES))
+
+
+def use_threads(count: int) -> None:
+    """Hold every library in this process to a number of threads, whether it is loaded yet or not."""
+    from threadpoolctl import threadpool_limits
+
+    os.environ.update(dict.fromkeys(_THREAD_VARIABLES, str(count)))
+    import pyarrow
+
+    pyarrow.set_cpu_count(count)
+    threadpool_limits(count)

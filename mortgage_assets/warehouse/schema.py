@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from dataclasses import dataclass
 from functools import cached_property, partial
 from typing import TYPE_CHECKING
@@ -20,6 +21,8 @@ ARROW_TYPES = {
     "BOOLEAN": "bool",
     "DATE": "date32",
 }
+FORMULA_START = r"^[=+\-@\t\r]"
+"""Text that starts so is run by a spreadsheet, unless an apostrophe is put before it."""
 
 
 @dataclass(frozen=True)
@@ -61,6 +64,10 @@ class Table:
     """Columns that no two rows of a partition share."""
     is_shared: bool = False
     """Several steps write to it, each a file of its own."""
+    query: str = ""
+    """Set if nothing is stored: the view is this query on other tables."""
+    parameters: str = ""
+    """Set if the query is a table macro."""
 
     @property
     def names(self) -> list[str]:
@@ -71,6 +78,11 @@ class Table:
         import pyarrow as pa
 
         return pa.schema((column.name, pa.type_for_alias(ARROW_TYPES[column.type])) for column in self.columns)
+
+
+def as_text(value: object) -> object:
+    """A cell for a CSV file, which a spreadsheet will not run."""
+    return f"'{value}" if isinstance(value, str) and re.match(FORMULA_START, value) else value
 
 
 def quote(name: str) -> str:

@@ -1,9 +1,7 @@
 """Write, check, then publish: a step's results stay out of sight until every gate has passed."""
 
-import os
 import shutil
 import time
-import uuid
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import asdict, replace
@@ -42,7 +40,7 @@ class Stage:
     def __init__(self, home: Home, step: Step, key: str, basis: dict[str, str] | None = None) -> None:
         self.home, self.step, self.key = home, step, key
         self.basis = basis or {"inputs": ""}
-        self.folder = home.scratch / f"{os.getpid()}-{step.name}-{uuid.uuid4().hex}"
+        self.folder = home.new_scratch(step.name)
         self.checks: list[Check] = []
         self.facts: dict[str, Any] = {}
         """Small JSON values for the manifest and the UI."""
@@ -173,7 +171,7 @@ class Stage:
 
     def _stop_at_failed_gate(self) -> None:
         if failed := [str(check) for check in self.checks if check.is_blocking and check.passed is False]:
-            raise GateError(f"{self.origin}: " * bool(self.origin) + "\n  ".join(failed))
+            raise GateError((f"{self.origin}: " if self.origin else "") + "\n  ".join(failed))
 
     def _check_schemas(self, rows: dict[str, int]) -> None:
         with connect(self.home) as connection:
@@ -181,8 +179,8 @@ class Stage:
                 mine = [t for t in self.staged if (t.name if t.name in self.step.also else self.step.name) == asset]
                 if not mine:
                     continue
-                is_empty = rows.get(asset) == 0 and self.step.family != "study"
-                self.checks.append(Check(asset, "not_empty", not is_empty, "it has no rows" * is_empty))
+                if self.step.family != "study":  # A study may rightly have no declines, or no bins.
+                    self.checks.append(Check(asset, "not_empty", rows[asset] > 0, f"it has {rows[asset]:,} rows"))
                 unproved = [table for table in mine if table not in self._proved_unique]
                 for name, find, tables in (
                     ("types_and_ranges", gates.range_fault, mine),

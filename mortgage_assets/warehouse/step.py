@@ -19,7 +19,7 @@ class Step:
     """`module:function`, called with a Stage."""
     doc: str
     tables: tuple[Table, ...] = ()
-    """What it may write. A table that is named after an asset must have rows."""
+    """What it may write."""
     also: tuple[str, ...] = ()
     """Further assets that it publishes, each named after one of its tables."""
     needs: tuple[str, ...] = ()

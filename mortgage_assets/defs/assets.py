@@ -1,0 +1,138 @@
+"""One Dagster asset for each step, with its gates and warnings as asset checks."""
+
+import base64
+import os
+from collections.abc import Iterator
+from contextlib import suppress
+from typing import Any
+
+import dagster as dg
+import pyarrow.parquet as pq
+
+from mortgage_assets.defs import plan, steps
+from mortgage_assets.errors import MortgageError
+from mortgage_assets.report.marks import markdown_table
+from mortgage_assets.sources import inventory
+from mortgage_assets.warehouse.gates import SCHEMA_GATES, Check
+from mortgage_assets.warehouse.home import Home
+from mortgage_assets.warehouse.manifest import Manifest
+from mortgage_assets.warehouse.schema import Table
+from mortgage_assets.warehouse.step import Step
+
+PARTITIONS = {family: dg.DynamicPartitionsDefinition(name=family) for family in plan.FIRST_STEPS}
+COMMAND_TAG, REPORTS_URL = "mortgage/command", "MORTGAGE_REPORTS_URL"
+
+
+class Warehouse(dg.ConfigurableResource):
+    """The home folder: settings, Parquet files and reports."""
+
+    root: str
+
+
+def _main_table(step: Step, asset: str) -> Table | None:
+    return next((table for table in step.tables if table.name == asset), step.tables[0] if step.tables else None)
+
+
+def _spec(step: Step, asset: str) -> dg.AssetSpec:
+    table, package = _main_table(step, asset), step.build.split(".")[1]
+    metadata: dict[str, Any] = {}
+    if table:
+        columns = [dg.TableColumn(column.name, column.type, column.doc) for column in table.columns]
+        metadata = {"dagster/column_schema": dg.TableSchema(columns), "dagster/table_name": table.name}
+    elif url := os.environ.get(REPORTS_URL):
+        metadata = {"reports": dg.MetadataValue.url(url)}
+    same = [a for name in (*step.needs, *step.uses, *step.after) for a in steps.STEPS[name].assets]
+    across = [dg.AssetDep(name, partition_mapping=dg.AllPartitionMapping()) for name in step.reads]
+    return dg.AssetSpec(
+        asset,
+        deps=[*same, *across] if asset == step.name else [step.name],
+        description=step.doc + (f"\n\nOne row of `{table.name}`: {table.row}" if table else ""),
+        group_name={"vintage": "freddie_mac", "year": "hmda"}[step.family] if package == "sources" else package,
+        kinds={"parquet", "duckdb"} if table else {"python"},
+        partitions_def=PARTITIONS[step.family],
+        metadata=metadata,
+        skippable=True,
+    )
+
+
+def _check_specs(step: Step) -> list[dg.AssetCheckSpec]:
+    rules = [(asset, name, rule, True) for asset in step.assets if step.tables for name, rule in SCHEMA_GATES.items()]
+    rules = [rule for rule in rules if rule[1] != "not_empty" or step.family != "study"]
+    rules += [(step.name, name, rule, name in step.gates) for name, rule in (step.gates | step.warnings).items()]
+    return [
+        dg.AssetCheckSpec(name, asset=asset, description=rule, blocking=blocks, partitions_def=PARTITIONS[step.family])
+        for asset, name, rule, blocks in rules
+    ]
+
+
+def _check_result(check: Check) -> dg.AssetCheckResult:
+    metadata: dict[str, Any] = {"applies": check.passed is not None}
+    if check.sample:
+        metadata["sample rows"] = dg.MetadataValue.md(markdown_table(check.sample))
+    return dg.AssetCheckResult(
+        asset_key=check.asset,
+        check_name=check.name,
+        passed=check.passed is not False,
+        severity=dg.AssetCheckSeverity.ERROR if check.is_blocking else dg.AssetCheckSeverity.WARN,
+        description=("Skipped: " if check.passed is None else "") + (check.message or "passed"),
+        metadata=metadata,
+    )
+
+
+def _metadata(home: Home, step: Step, asset: str, manifest: Manifest) -> dict[str, Any]:
+    if manifest.skipped:
+        return {"skipped": manifest.skipped}
+    found: dict[str, Any] = {"facts": dg.MetadataValue.json(manifest.facts)} if manifest.facts else {}
+    found |= {"notes": " ".join(manifest.notes)} if manifest.notes else {}
+    if (table := _main_table(step, asset)) and table.name in manifest.rows:
+        with pq.ParquetFile(home.path(table, manifest.key, step.name)) as file:
+            top = [row for batch in [next(file.iter_batches(8), None)] if batch for row in batch.to_pylist()]
+        found |= {"dagster/row_count": manifest.rows[table.name], "preview": dg.MetadataValue.md(markdown_table(top))}
+        found["views"] = dg.MetadataValue.md(markdown_table([{"view": k, "rows": n} for k, n in manifest.rows.items()]))
+    for path in (home.root / name for name in manifest.files):
+        if path.suffix == ".html":
+            found["report"] = dg.MetadataValue.path(path)
+        elif path.suffix == ".png":
+            found[path.stem] = dg.MetadataValue.md(
+                f"![chart](data:image/png;base64,{base64.b64encode(path.read_bytes()).decode()})"
+            )
+    return found
+
+
+def as_asset(step: Step) -> dg.AssetsDefinition:
+    specs = _check_specs(step)
+
+    @dg.multi_asset(name=step.name, specs=[_spec(step, asset) for asset in step.assets], check_specs=specs)
+    def asset(context: dg.AssetExecutionContext, warehouse: Warehouse) -> Iterator[Any]:
+        home, partition = Home(warehouse.root), plan.Partition(step.family, context.partition_key)
+        checks: list[Check] = []
+        try:
+            with home.lock(partition.name):
+                manifest = steps.execute(home, step, partition.key, checks.extend)
+                plan.record(home, partition, None)
+        except Exception as error:
+            is_known = isinstance(error, MortgageError)
+            message = str(error) if is_known else f"{step.name} stopped unexpectedly: {error!r}"
+            with suppress(OSError):
+                plan.record(home, partition, plan.Failure(message, getattr(error, "exit_code", 1)))
+            yield from map(_check_result, checks)
+            raise dg.Failure(message, allow_retries=False) from (None if is_known else error)
+        finally:
+            if COMMAND_TAG not in context.run.tags:  # The command line does this once, at its end.
+                plan.settle(home, inventory.remembered(home))
+        made = {(check.asset, check.name): check for check in checks}
+        unmade = manifest.skipped or "it does not apply"
+        for name in step.assets:
+            results = [
+                made.get((name, s.name)) or Check(name, s.name, None, unmade)
+                for s in specs
+                if s.asset_key.path == [name]
+            ]
+            yield dg.MaterializeResult(
+                asset_key=name,
+                metadata=_metadata(home, step, name, manifest),
+                check_results=list(map(_check_result, results)),
+                data_version=dg.DataVersion(manifest.version),
+            )
+
+    return asset

@@ -1,0 +1,129 @@
+"""Vega-Lite specifications in Okabe and Ito's colour-blind-safe colours. Users' text goes in only as data."""
+
+import json
+from typing import Any
+
+import pandas as pd
+
+Spec = dict[str, Any]
+BLUE, ORANGE, GREEN, PINK, RED, SKY, GREY = "#0072B2", "#E69F00", "#009E73", "#CC79A7", "#D55E00", "#56B4E9", "#8a94a0"
+KNOWN_COLOURS = {
+    "scorecard": BLUE, "xgboost": ORANGE, "lightgbm": GREEN, "own": PINK, "observed": "#333c47",
+    "disparity": RED, "inconclusive": GREY, "no material disparity": BLUE, "raises risk": RED, "lowers risk": BLUE,
+    "stable": BLUE, "watch": ORANGE, "act": RED,
+}
+CONFIG = {
+    "font": "system-ui, Helvetica, Arial, sans-serif",
+    "view": {"stroke": None},
+    "axis": {
+        "labelFontSize": 11,
+        "titleFontSize": 12,
+        "titleFontWeight": "normal",
+        "gridColor": "#edf0f3",
+        "labelLimit": 330,
+    },
+    "axisQuantitative": {"tickCount": 6},
+    "legend": {"orient": "top", "title": None, "labelFontSize": 11, "labelLimit": 260, "symbolLimit": 40},
+    "range": {"category": [BLUE, ORANGE, GREEN, PINK, SKY, RED, "#333c47", GREY]},
+    "mark": {"color": BLUE, "tooltip": True},
+}
+
+
+def records(frame: pd.DataFrame) -> list[dict[str, Any]]:
+    return list(json.loads(frame.to_json(orient="records", date_format="iso", double_precision=6)))
+
+
+def number(field: str, title: str, form: str = "", **scale: Any) -> Spec:
+    axis = {"format": form} if form else {}
+    return {"field": field, "type": "quantitative", "title": title, "axis": axis, "scale": scale}
+
+
+def label(field: str, title: str | None = None) -> Spec:
+    return {"field": field, "type": "nominal", "title": title, "sort": None}
+
+
+def time(field: str, title: str) -> Spec:
+    return {"field": field, "type": "temporal", "title": title, "scale": {"type": "utc"}}
+
+
+def _colour(frame: pd.DataFrame, field: str | None) -> Spec:
+    if field is None:
+        return {}
+    values = list(frame[field].unique())
+    scale: Spec = {"domain": values}
+    if set(values) <= KNOWN_COLOURS.keys():
+        scale["range"] = [KNOWN_COLOURS[value] for value in values]
+    elif len(values) > 7:
+        scale["scheme"] = {"name": "viridis", "extent": [0, 0.92]}
+    return {
+        "color": {
+            "field": field,
+            "type": "ordinal" if "scheme" in scale else "nominal",
+            "scale": scale,
+            "legend": {"columns": 9 if len(values) > 7 else 4},
+        }
+    }
+
+
+def layer(mark: str | Spec, **encoding: Spec) -> Spec:
+    return {"mark": mark, "encoding": encoding}
+
+
+def rule(axis: str, value: float, dash: int = 4) -> Spec:
+    mark = {"type": "rule", "color": "#55606c", "strokeDash": [dash, dash], "tooltip": False}
+    return {"data": {"values": [{}]}} | layer(mark, **{axis: {"datum": value, "type": "quantitative"}})
+
+
+def diagonal(top: float, bottom: float = 0) -> Spec:
+    ends = {axis: {"field": "at", "type": "quantitative"} for axis in "xy"}
+    mark = {"type": "line", "color": GREY, "strokeDash": [4, 4], "strokeWidth": 1, "tooltip": False}
+    return {"data": {"values": [{"at": bottom}, {"at": top}]}} | layer(mark, **ends)
+
+
+def draw(frame: pd.DataFrame, *layers: Spec, height: int | Spec = 230) -> Spec:
+    """Only the columns that are drawn go into the page."""
+    used = {e.get("field") for part in layers for e in part["encoding"].values()}
+    data = {"name": "rows", "values": records(frame[[column for column in frame if column in used]])}
+    return {"data": data, "layer": list(layers), "width": "container", "height": height}
+
+
+def lines(frame: pd.DataFrame, x: Spec, y: Spec, by: str | None = None, *more: Spec, points: bool = False) -> Spec:
+    return draw(frame, layer({"type": "line", "point": points, "clip": True}, x=x, y=y, **_colour(frame, by)), *more)
+
+
+def bars(frame: pd.DataFrame, x: Spec, y: str, by: str | None = None, *more: Spec, side_by_side: bool = False) -> Spec:
+    offset = {"yOffset": label(str(by))} if side_by_side else {}
+    size = {"step": 9 if side_by_side else 21}
+    return draw(
+        frame, layer("bar", x=x | {"stack": None}, y=label(y), **_colour(frame, by), **offset), *more, height=size
+    )
+
+
+def intervals(
+    frame: pd.DataFrame,
+    x: Spec,
+    y: str,
+    by: str | None = None,
+    *more: Spec,
+    low: str = "low",
+    high: str = "high",
+    side_by_side: bool = False,
+) -> Spec:
+    """A dot for each estimate on a line for its interval."""
+    x = x | {"scale": {"zero": False} | x["scale"]}
+    shared = {"y": label(y), **_colour(frame, by)} | ({"yOffset": label(str(by))} if side_by_side else {})
+    span = layer({"type": "rule", "strokeWidth": 2, "clip": True}, x=x | {"field": low}, x2={"field": high}, **shared)
+    dot = layer({"type": "point", "filled": True, "size": 55, "opacity": 1, "clip": True}, x=x, **shared)
+    return draw(frame, span, dot, *more, height={"step": 10 if side_by_side else 21})
+
+
+def heat_map(frame: pd.DataFrame, x: Spec, y: Spec, value: str, form: str, top: float = 1) -> Spec:
+    colour = {
+        "field": value,
+        "type": "quantitative",
+        "scale": {"scheme": "blues", "domain": [0, top], "clamp": True},
+        "legend": None,
+    }
+    ink = {"condition": {"test": f"datum.{value} > {0.55 * top}", "value": "white"}, "value": "#1d2733"}
+    text = layer({"type": "text", "fontSize": 11}, x=x, y=y, text={"field": value, "format": form}, color=ink)
+    return draw(frame, layer("rect", x=x, y=y, color=colour), text, height={"step": 24})

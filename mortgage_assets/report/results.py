@@ -1,0 +1,74 @@
+"""A study's published results, as the sections of its report read them."""
+
+from functools import cached_property
+from typing import Any
+
+import pandas as pd
+
+from mortgage_assets.models.model import Model, read_model
+from mortgage_assets.studies.dataset import load_study
+from mortgage_assets.validation.verdict import NAMES
+from mortgage_assets.warehouse.home import Home
+from mortgage_assets.warehouse.tables import all_tables
+
+
+class Results:
+    def __init__(self, home: Home, name: str) -> None:
+        self.home, self.name, self.study, self.settings = (
+            home,
+            name,
+            load_study(home, name),
+            home.settings.studies[name],
+        )
+        self._tables: dict[str, pd.DataFrame] = {}
+        self.champion: str = self.facts("metrics").get("champion", "")
+        self.champion_name = NAMES.get(self.champion, "")
+        self.labels = {feature.name: feature.label for feature in self.study.features + self.study.optional_features}
+        self.bad = "denial" if self.study.is_decision else "bad"
+
+    def __call__(self, table: str, **equal: Any) -> pd.DataFrame:
+        """The study's rows of a table, where these columns have these values."""
+        if table not in self._tables:
+            self._tables[table] = self.home.read(all_tables()[table], self.name)
+        rows = self._tables[table]
+        for column, value in equal.items():
+            rows = rows[rows[column].isin(value if isinstance(value, list) else [value])]
+        return rows
+
+    def one(self, table: str, **equal: Any) -> Any:
+        return self(table, **equal).iloc[0]
+
+    def facts(self, step: str) -> dict[str, Any]:
+        return manifest.facts if (manifest := self.home.manifest(step, self.name)) else {}
+
+    def skipped(self, step: str) -> str | None:
+        return manifest.skipped if (manifest := self.home.manifest(step, self.name)) else "it has not been run"
+
+    def checks(self, step: str) -> pd.DataFrame:
+        manifest = self.home.manifest(step, self.name)
+        return pd.DataFrame(manifest.checks if manifest else [], columns=["name", "passed", "message"]).set_index(
+            "name"
+        )
+
+    def periods(self, split: str) -> str:
+        names = list(self._rows.loc[self._rows["split"] == split, "period"].unique())
+        names = [period for period in self.study.periods if period in names]
+        return ", ".join(names) if len(names) <= 6 else f"{len(names)} periods from {names[0]} to {names[-1]}"
+
+    @cached_property
+    def _rows(self) -> pd.DataFrame:
+        return self.home.read(all_tables()["study_dataset"], self.name, ["split", "period"]).drop_duplicates()
+
+    @cached_property
+    def model(self) -> Model:
+        return read_model(self.home, self.name, self.champion)
+
+    @property
+    def split_in_words(self) -> str:
+        sizes = self.facts("study_dataset")
+        train, test = (
+            f"{sizes[f'{split}_rows']:,} rows" + (f" of {self.periods(split)}" if self.study.periods != ["all"] else "")
+            for split in ("train", "test")
+        )
+        how = "out of time" if self.study.is_out_of_time else "which is not out of time"
+        return f"Fitted on {train} and tested on {test}, {how}."
