@@ -43,7 +43,7 @@ def peers(train, test) -> dict[str, float]:
     from lightgbm import LGBMClassifier
     from optbinning import BinningProcess, Scorecard
     from sklearn.linear_model import LogisticRegression
-    from sklearn.model_selection import GridSearchCV
+    from sklearn.model_selection import GridSearchCV, StratifiedKFold
 
     texts = [feature.name for feature in train.study.features if feature.kind == "category"]
     plain = [part.inputs.astype(dict.fromkeys(texts, object)) for part in (train, test)]
@@ -51,7 +51,9 @@ def peers(train, test) -> dict[str, float]:
     card.fit(plain[0], train.y.astype(int), metric_missing="empirical", metric_special="empirical")
     grid = {"num_leaves": [7, 31, 63], "min_child_samples": [5, 50], "n_estimators": [150, 600]}
     booster = LGBMClassifier(learning_rate=0.03, colsample_bytree=0.6, subsample=0.8, subsample_freq=1, verbose=-1)
-    tuned = GridSearchCV(booster, grid, scoring="roc_auc", cv=3).fit(train.inputs, train.y)
+    tuned = GridSearchCV(booster, grid, scoring="roc_auc", cv=StratifiedKFold(3, shuffle=True, random_state=0)).fit(
+        train.inputs, train.y
+    )
     glass = ExplainableBoostingClassifier(outer_bags=4).fit(plain[0], train.y)
     return {
         "optbinning": roc_auc_score(test.y, card.predict_proba(plain[1])[:, 1]),

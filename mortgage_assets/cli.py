@@ -14,17 +14,13 @@ from mortgage_assets.errors import MortgageError, UsageError
 from mortgage_assets.warehouse.home import Home
 
 FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
-HOME = {"type": click.Path(file_okay=False), "metavar": "DIR"}
-DEMO_VINTAGES, DEMO_LOANS, DEMO_YEARS, DEMO_RECORDS = (
-    (2006, 2007, 2008, 2009, 2017, 2019, 2021, 2022, 2025),
-    10_000,
-    (2022, 2023),
-    30_000,
-)
+HOME: dict[str, Any] = {"type": click.Path(file_okay=False), "metavar": "DIR"}
+DEMO_LOANS = {2007: 4000, 2008: 4000, 2009: 4000, 2019: 8000, 2021: 25_000, 2022: 35_000, 2023: 45_000, 2025: 5000}
+DEMO_RECORDS = {2022: 30_000, 2023: 30_000}
 
 
 @click.group(context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110})
-@click.option("--home", hidden=True, **HOME)  # type: ignore[call-overload]
+@click.option("--home", hidden=True, **HOME)
 @click.version_option(package_name="mortgage-assets")
 def main(home: str | None) -> None:
     """Mortgage credit risk and fair lending, from raw files to an examiner's report."""
@@ -37,7 +33,7 @@ def at_home(function: Callable[..., int | None]) -> Callable[..., None]:
 
     @click.option(
         "--home", help="The folder of settings, data and reports. [default: $MORTGAGE_HOME, else ./data]", **HOME
-    )  # type: ignore[call-overload]
+    )
     @functools.wraps(function)
     def command(home: str | None, **options: Any) -> None:
         try:
@@ -284,13 +280,11 @@ def _years(_: click.Context, option: click.Parameter, text: str | None) -> list[
 @main.command()
 @click.argument("folder", required=False, type=click.Path(file_okay=False, path_type=Path))
 @click.option("--vintages", callback=_years, metavar="YEARS", help="Freddie Mac vintages, such as 2007-2009,2019.")
-@click.option(
-    "--loans", type=click.IntRange(1, 9_999_999), default=DEMO_LOANS, show_default=True, help="Loans a vintage."
-)
+@click.option("--loans", type=click.IntRange(1, 9_999_999), default=10_000, show_default=True, help="Loans a vintage.")
 @click.option("--release", type=click.IntRange(29, 48), default=48, show_default=True, help="Freddie Mac's layout.")
 @click.option("--full", "is_full", is_flag=True, help="Nested quarterly zips, like the full data set.")
 @click.option("--years", callback=_years, metavar="YEARS", help="HMDA years.")
-@click.option("--records", type=click.IntRange(1), default=DEMO_RECORDS, show_default=True, help="Records a year.")
+@click.option("--records", type=click.IntRange(1), default=30_000, show_default=True, help="Records a year.")
 @click.option(
     "--odds-ratio",
     type=click.FloatRange(0.01),
@@ -301,13 +295,21 @@ def _years(_: click.Context, option: click.Parameter, text: str | None) -> list[
 @click.option("--seed", type=click.IntRange(0), default=0, show_default=True)
 @at_home
 def simulate(
-    home: Home, folder: Path | None, vintages: list[int] | None, years: list[int] | None, **options: Any
+    home: Home,
+    folder: Path | None,
+    vintages: list[int] | None,
+    loans: int,
+    years: list[int] | None,
+    records: int,
+    **options: Any,
 ) -> None:
     """Write invented files in the agencies' layouts, to FOLDER or the home's `simulated` folder."""
     from mortgage_assets.simulate.files import write_files
 
-    periods = (DEMO_VINTAGES, DEMO_YEARS) if vintages is None and years is None else (vintages or (), years or ())
-    for path in write_files(folder or home.root / "simulated", *periods, **options):
+    if vintages is None and years is None:
+        vintages, years = list(DEMO_LOANS), list(DEMO_RECORDS)
+    sizes = dict.fromkeys(vintages or (), loans), dict.fromkeys(years or (), records)
+    for path in write_files(folder or home.root / "simulated", *sizes, **options):
         click.echo(path)
     click.echo("These files are SIMULATED, and prove nothing about real loans.", err=True)
 
@@ -319,9 +321,9 @@ def demo(home: Home) -> int:
     from mortgage_assets.simulate.files import write_files
 
     home = Home(home.root / "demo")
-    if len(list(home.raw.glob("*.zip"))) < len(DEMO_VINTAGES) + len(DEMO_YEARS):
+    if len(list(home.raw.glob("*.zip"))) < len(DEMO_LOANS) + len(DEMO_RECORDS):
         click.echo(f"Writing simulated files to {home.raw}", err=True)
-        write_files(home.raw, DEMO_VINTAGES, DEMO_YEARS, DEMO_LOANS, DEMO_RECORDS)
+        write_files(home.raw, DEMO_LOANS, DEMO_RECORDS)
     code = _run(home)
     click.echo(f"All of this is SIMULATED. Open {home.reports / 'index.html'}, or try: mortgage ui --home {home.root}")
     return code

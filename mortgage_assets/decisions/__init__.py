@@ -12,6 +12,7 @@ STEPS = (
         tables=(tables.CUTOFFS, tables.CUTOFF_RESULTS, tables.COST_CURVE, tables.SWAP_SETS),
         needs=("predictions",),
         settings=("costs",),
+        warnings={"cutoff_pays": "On the test set the scorecard's cut-off costs no more than approving everyone"},
     ),
     Step(
         "shap_importance",

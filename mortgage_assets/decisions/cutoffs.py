@@ -95,7 +95,7 @@ def build(stage: Stage) -> None:
     exposure = np.full(len(y), stage.study.costs.ead_usd) if stage.study.costs.ead_usd else exposure
     parts = [(where, at) for where, at in segments(data) if where.pop("split") == "test"]
     test = parts[0][1]
-    chosen, results, curves = [], [], []
+    chosen, results, curves = list[dict[str, Any]](), [], []
     for name, found in scores.items():
         p, held = found["probability"].to_numpy(), found["held_out_probability"].to_numpy()[is_held]
         threshold = threshold_declining(held, y[is_held].mean()) if study.is_decision else costs.threshold
@@ -120,6 +120,11 @@ def build(stage: Stage) -> None:
     tested = {name: found["probability"].to_numpy()[test] for name, found in scores.items()}
     shown = np.fmin(chosen[0]["threshold"], chosen[0]["illustrative_threshold"])
     stage.write(SWAP_SETS, swap_sets(tested, tested["scorecard"] >= shown, y[test], exposure[test]))
+    cost = results[0].set_index("policy")["realised_cost_usd"]
+    excess = cost["chosen"] / max(cost["approve everyone"], 1) - 1
+    message = f"On the test set the scorecard's cut-off changes the cost of approving everyone by {excess:+.1%}."
+    if not study.is_decision:
+        stage.check("cutoff_pays", excess <= 0.01, message)
     stage.facts |= {
         "mean_exposure_usd": exposure[test].mean(),
         "recent_bad_rate": y[is_held].mean(),

@@ -13,8 +13,8 @@ from mortgage_assets.settings.decisions import ReasonSettings
 from mortgage_assets.studies.features import Feature
 
 MAX_REASONS, REFERENCE_SHARE = 4, 0.05
-LEAST_CONTRIBUTION = 1e-6
-"""Anything smaller is rounding error."""
+LEAST_CONTRIBUTIONS = np.array([1e-6, 0.01, 0.01, 0.01])
+"""By rank. The first has only to exceed rounding error; a later one that raises the odds by under 1% is no principal reason."""
 
 
 class Explainer:
@@ -29,7 +29,7 @@ class Explainer:
             raise UsageError(f"reasons.wording names '{name}', which is no feature. {nearest(name, known)}")
         # Tied rows are all in or all out, so that the group does not depend on their order.
         size, ordered = max(1, round(REFERENCE_SHARE * len(p))), np.sort(p)
-        nearest_approved = ordered[max(0, np.searchsorted(ordered, threshold) - size)]
+        nearest_approved = ordered[max(0, int(np.searchsorted(ordered, threshold)) - size)]
         groups = {"cutoff": (p >= nearest_approved) & (p < threshold), "all": np.ones(len(p), bool)}
         # Against all applicants a declined row may fall short in nothing. It is then compared with a safer group.
         self._references = [
@@ -59,7 +59,7 @@ class Explainer:
         totals = np.column_stack([matrix[places].sum(axis=0) for places in stories.values()])
         leaders = np.column_stack([np.array(places)[matrix[places].argmax(axis=0)] for places in stories.values()])
         top = np.argsort(-totals, axis=1, kind="stable")[:, :MAX_REASONS]
-        row, rank = np.nonzero(np.take_along_axis(totals, top, axis=1) > LEAST_CONTRIBUTION)
+        row, rank = np.nonzero(np.take_along_axis(totals, top, axis=1) > LEAST_CONTRIBUTIONS[: top.shape[1]])
         leader, sentence = leaders[row, top[row, rank]], np.zeros(len(row), np.int64)
         sentences: list[str] = []
         codes: list[str] = []

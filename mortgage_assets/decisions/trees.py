@@ -44,7 +44,7 @@ def _xgboost(booster: Any) -> tuple[float, list[Node]]:
         if tree["left_children"][i] < 0:
             return float(tree["split_conditions"][i])
         split = (np.nan, ~sets[i] & (2**64 - 1)) if i in sets else (tree["split_conditions"][i], 0)
-        test = (tree["split_indices"][i], bool(tree["default_left"][i]), *split)
+        test = tree["split_indices"][i], bool(tree["default_left"][i]), split[0], split[1]
         return test, node(tree, sets, tree["left_children"][i]), node(tree, sets, tree["right_children"][i])
 
     roots = []
@@ -84,7 +84,7 @@ def _leaves(
 def cut_up(booster: Any) -> Forest:
     base, roots = (_lightgbm if hasattr(booster, "model_to_string") else _xgboost)(booster)
     fragments: list[dict[Test, int]] = []
-    first_leaf, values, turns, features, tests = [], [], [], [], []
+    first_leaf, values, turns, features, tests = (list[Any]() for _ in range(5))
     for value, way in (leaf for root in roots for leaf in _leaves(root)):
         if len(way) > MAX_DEPTH:
             raise MortgageError(f"Exact Shapley values are computed for trees up to {MAX_DEPTH} deep.")
@@ -103,8 +103,8 @@ def cut_up(booster: Any) -> Forest:
         tests.append([*by_feature.values(), *padding])
     padded = [[*fragment, *[(-1, False, 0.0, 0)] * (MAX_TESTS - len(fragment))] for fragment in fragments]
     kinds = (np.int64, np.bool_, np.float32, np.uint64)
-    columns = [np.array([[test[i] for test in row] for row in padded], kind) for i, kind in enumerate(kinds)]
-    leaves = [
+    columns: list[Any] = [np.array([[test[i] for test in row] for row in padded], kind) for i, kind in enumerate(kinds)]
+    leaves: list[Any] = [
         np.array([*first_leaf, len(values)]),
         np.array(values),
         np.array(turns),

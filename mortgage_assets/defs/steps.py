@@ -61,7 +61,7 @@ def basis(home: Home, step: Step, key: str, found: Inventory) -> dict[str, str]:
     study = home.settings.studies[key] if step.family == "study" else None
     values: dict[str, Any] = {}
     for name in step.settings:
-        value = reduce(getattr, name.split("."), study if hasattr(study, name.split(".")[0]) else home.settings)
+        value: Any = reduce(getattr, name.split("."), study if hasattr(study, name.split(".")[0]) else home.settings)
         values[name] = value.model_dump() if hasattr(value, "model_dump") else value
     parts = {"settings": digest(values), "code": _code_version(step.build.split(":")[0])}
     inputs: list[Any] = [

@@ -39,7 +39,7 @@ class Matrix:
                 self.columns += [(place, "unknown", None)] * (known.has_missing and feature.learn_missing)
             else:
                 self.columns += [(place, "is", code) for code in range(min(len(known.categories), MAX_DUMMIES))]
-        self.centre, self.scale = 0.0, 1.0
+        self.centre, self.scale = np.zeros(len(self.columns)), np.ones(len(self.columns))
         self.train = self(train, seed=0)
         if is_scaled:
             self.centre, self.scale = (

@@ -81,7 +81,7 @@ def build(stage: Stage) -> None:
             removed += used[:1] * (arm == "without")
 
     def compare(split: int) -> dict[tuple[str, str, str], float]:
-        held, found = held_rows(y, bench.seed + split), {}
+        held, found = held_rows(y, bench.seed + split), dict[tuple[str, str, str], float]()
         for key, matrix in arms.items():
             p = new_tree().fit(matrix[~held], y[~held]).predict_proba(matrix[held])[:, 1]
             # At the usual 0.5 a rare outcome is never predicted, so the cut-off is the training bad rate.

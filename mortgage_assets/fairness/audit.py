@@ -90,7 +90,7 @@ def group_metrics(
         at = (groups == group).to_numpy()
         found: dict[str, tuple[int, Estimate, Any]] = {}
         for name, (event, among) in rates.items():
-            k, n, j, m = (np.count_nonzero(part & rows) for rows in (at, base) for part in (event & among, among))
+            k, n, j, m = (int(np.count_nonzero(part & rows)) for rows in (at, base) for part in (event & among, among))
             if n:
                 found[name] = (
                     n,
@@ -122,8 +122,9 @@ def _group_curves(test: Dataset, attribute: Attribute, p: np.ndarray, thresholds
         for group, own in pd.Series(p).groupby(test.groups[attribute.name], observed=True)
         if len(own) >= MIN_CURVE_ROWS and group not in attribute.not_given
     }
-    base = rates.pop(attribute.reference, None)
-    for group, rate in rates.items() if base is not None else ():
+    if (base := rates.pop(attribute.reference, None)) is None:
+        return
+    for group, rate in rates.items():
         air = rate / np.where(base, base, np.nan)
         yield pd.DataFrame({"attribute": attribute.name, "group_name": group, "threshold": thresholds, "air": air})
 
@@ -156,6 +157,12 @@ def _judge(stage: Stage, data: Dataset, rows: pd.DataFrame) -> None:
     gaps, where = observed[observed["verdict"] == "disparity"], (f" among {study.headline}" if study.headline else "")
     message = f"Observed {rate}{where} show " + (f"a disparity for {say_gaps(gaps)}." if len(gaps) else "no disparity.")
     stage.check("no_observed_disparity", gaps.empty, message, severity="high" if study.is_decision else "medium")
+    overall = known.query("decider == 'observed' and scope == 'all' and verdict == 'disparity'")
+    if gaps.empty and len(overall):
+        message = (
+            f"Over all products and years, whose mix can drive a gap, there is a disparity for {say_gaps(overall)}."
+        )
+        stage.finding("medium", "other_disparity", message)
     gaps = decided[decided["verdict"] == "disparity"]
     message = f"a disparity for {say_gaps(gaps)}" if len(gaps) else "no disparity"
     message = f"The test approvals of {NAMES[best]} show {message}." if best else "No model was fitted."

@@ -143,6 +143,6 @@ def compare(
                 "undefined: nobody in the reference group was approved",
                 "not given",
             ],
-            None,
+            "",
         ),
-    )
+    ).replace({"note": {"": None}})

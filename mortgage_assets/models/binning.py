@@ -7,14 +7,16 @@ from itertools import pairwise
 import numpy as np
 import pandas as pd
 
-from mortgage_assets.models.partition import best_partitions
+from mortgage_assets.models.partition import Limits, best_partitions
 from mortgage_assets.settings.models import ScorecardSettings
 from mortgage_assets.studies.features import Feature
 
 PRE_BINS = 100
 MIN_OWN_ROWS = 20
-"""A bin with fewer rows, or with one outcome only, is shrunk towards the overall rate."""
-TURN_CHI_SQUARE = 6.0
+"""A Missing or special bin with fewer rows, or any with one outcome only, is shrunk towards the overall rate."""
+USUAL_SHARE, SMALL_BIN_COST = 0.05, 8
+"""A bin with less than the usual 5% of the rows must earn this many penalties more."""
+TURN_CHI_SQUARE = 20.0
 """What a peak or valley must earn over the best monotone shape."""
 
 
@@ -81,15 +83,18 @@ def factorize(column: pd.Series) -> tuple[np.ndarray, list[str]]:
 def fit_bins(feature: Feature, column: pd.Series, y: np.ndarray, settings: ScorecardSettings) -> Bins:
     totals = float(len(y) - y.sum()), float(y.sum())
     chi_square = 1 / totals[0] + 1 / totals[1]  # What noise adds to the information value for each bin.
-    limits = max(settings.min_bin_share * len(y), 1), settings.max_bins, settings.bin_penalty * chi_square
+    penalty = settings.bin_penalty * chi_square
+    limits = Limits(
+        settings.min_bin_share * len(y), settings.max_bins, penalty, USUAL_SHARE * len(y), SMALL_BIN_COST * penalty
+    )
     if feature.kind == "category":
         bins, good, bad = _group_categories(feature, column, y, totals, limits)
     else:
         bins, good, bad = _cut_numbers(feature, column, y, settings, totals, limits, TURN_CHI_SQUARE * chi_square)
     bins.good, bins.bad = good.astype(int).tolist(), bad.astype(int).tolist()
     rate = totals[1] / len(y)
-    is_thin = (good == 0) | (bad == 0) | ((good + bad < MIN_OWN_ROWS) & (np.arange(len(good)) > len(bins.edges)))
-    is_thin &= (good == 0) | (bad == 0) | (np.arange(len(good)) >= len(bins.groups or ()))
+    is_apart = np.arange(len(good)) >= len(bins.intervals or bins.groups or ())
+    is_thin = (good == 0) | (bad == 0) | (is_apart & (good + bad < MIN_OWN_ROWS))
     added = is_thin * max(MIN_OWN_ROWS, 1 / min(rate, 1 - rate))
     woe = np.log((good + added * (1 - rate)) * totals[1] / ((bad + added * rate) * totals[0]))
     woe[good + bad == 0] = 0
@@ -109,7 +114,7 @@ def _cut_numbers(
     y: np.ndarray,
     settings: ScorecardSettings,
     totals: tuple[float, float],
-    limits: tuple[float, int, float],
+    limits: Limits,
     turn_penalty: float,
 ) -> tuple[Bins, np.ndarray, np.ndarray]:
     values = column.to_numpy(float, na_value=np.nan)
@@ -131,9 +136,9 @@ def _cut_numbers(
             totals = goods.sum(), bads.sum()
         shapes = {}
         if feature.direction >= 0:
-            shapes["rising"], shapes["peak"] = best_partitions(goods, bads, totals, *limits)
+            shapes["rising"], shapes["peak"] = best_partitions(goods, bads, totals, limits)
         if feature.direction <= 0:
-            shapes["falling"], shapes["valley"] = best_partitions(bads, goods, totals[::-1], *limits)
+            shapes["falling"], shapes["valley"] = best_partitions(bads, goods, totals[::-1], limits)
         costs = dict.fromkeys(["peak", "valley"], np.inf if feature.direction else turn_penalty)
         bins.shape = max(shapes, key=lambda shape: shapes[shape][0] - costs.get(shape, 0))
         chosen = cuts[np.array(shapes[bins.shape][1], int) - 1]
@@ -163,7 +168,7 @@ def _roundest(below: float, value: float) -> float:
 
 
 def _group_categories(
-    feature: Feature, column: pd.Series, y: np.ndarray, totals: tuple[float, float], limits: tuple[float, int, float]
+    feature: Feature, column: pd.Series, y: np.ndarray, totals: tuple[float, float], limits: Limits
 ) -> tuple[Bins, np.ndarray, np.ndarray]:
     codes, texts = factorize(column)
     rows, bad = (np.bincount(part.astype(np.intp) + 1, minlength=len(texts) + 1) for part in (codes, codes[y]))
@@ -174,7 +179,7 @@ def _group_categories(
     blocks = np.array_split(np.array(seen, int), max(1, min(len(seen), PRE_BINS)))
     goods, bads = (np.array([counts[block].sum() for block in blocks]) for counts in (rows - bad, bad))
     # Categories are few and each means something, so a small one may stand alone where the evidence is strong.
-    cuts = best_partitions(goods, bads, totals, min(limits[0], max(30, limits[0] / 4)), *limits[1:])[0][1]
+    cuts = best_partitions(goods, bads, totals, limits._replace(min_rows=min(limits.min_rows, 50)))[0][1]
     merged = [np.concatenate(blocks[low:high]) for low, high in pairwise([0, *cuts, len(blocks)]) if seen]
     bins = Bins(feature.name, "grouped", groups=[sorted(texts[i - 1] for i in group) for group in merged])
     good, bad = (np.array([*(counts[group].sum() for group in merged), counts[0], 0]) for counts in (rows - bad, bad))

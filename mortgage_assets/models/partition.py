@@ -1,21 +1,34 @@
 """The best way to merge ordered pre-bins, found exactly by dynamic programming."""
 
+from typing import NamedTuple
+
 import numpy as np
 
 
+class Limits(NamedTuple):
+    min_rows: float
+    max_bins: int
+    penalty: float = 0
+    """Information value that each bin must earn."""
+    small_rows: float = 0
+    small_penalty: float = 0
+    """What a bin of fewer than `small_rows` must earn on top."""
+
+
 def best_partitions(
-    good: np.ndarray, bad: np.ndarray, totals: tuple[float, float], min_rows: float, max_bins: int, penalty: float
+    good: np.ndarray, bad: np.ndarray, totals: tuple[float, float], limits: Limits
 ) -> tuple[tuple[float, list[int]], tuple[float, list[int]]]:
     """The best partition whose bad rate rises throughout, and the best whose rate rises and then falls.
 
-    Each comes as its information value less `penalty` for each bin, and the pre-bins at which a new bin starts. Every
+    Each comes as its information value less the penalties, and the pre-bins at which a new bin starts. Every
     bin has `min_rows` rows and both outcomes. Swap `good` and `bad` for falling rates and valleys.
     """
-    size = len(good)
+    size, (min_rows, max_bins, penalty, small_rows, small_penalty) = len(good), limits
     goods, bads = (np.concatenate([[0], np.cumsum(counts)]) for counts in (good, bad))
     g, b = goods[None, :] - goods[:, None], bads[None, :] - bads[:, None]  # [i, j] merges pre-bins i to j - 1
     with np.errstate(all="ignore"):
         value = (g / totals[0] - b / totals[1]) * np.log(g * totals[1] / (b * totals[0])) - penalty
+        value[g + b < small_rows] -= small_penalty
         value[(g <= 0) | (b <= 0) | (g + b < min_rows)] = -np.inf
         rate = b / (g + b)
     # best[phase, k, i, j]: k + 1 bins cover pre-bins 0 to j - 1, and the last starts at i. Phase 1 has begun to fall.

@@ -84,10 +84,15 @@ class Scorecard(ClassifierMixin, BaseEstimator):
             l2, stride = np.array([0, *[settings.l2] * len(kept)]), max(1, len(design) // WARM_START_ROWS)
             beta = fit_logistic(design[::stride], is_good[::stride], stride, l2 + 1e-3)[0] if stride > 1 else None
             beta = fit_logistic(design, is_good, l2=l2, start=beta)[0]
-            if not kept or beta[1:].min() > 0:
+            spans = beta[1:] * [self.factor_ * np.ptp(self.bins_[name].woe) for name in kept]
+            if not kept or spans.min() >= 1:
                 break
-            name = kept.pop(int(beta[1:].argmin()))
-            self.removed_[name] = f"its coefficient ({beta[1:].min():.2f}) would run the points against the bad rate"
+            weight, name = beta[1 + spans.argmin()], kept.pop(int(spans.argmin()))
+            self.removed_[name] = (
+                f"its coefficient ({weight:.2f}) would run the points against the bad rate"
+                if weight < 0
+                else "beside the other features it is worth less than a point"
+            )
         self.intercept_, self.coefficients_ = float(beta[0]), dict(zip(kept, beta[1:].tolist(), strict=True))
 
     def rescale(self, slope: float, shift: float) -> Self:
@@ -163,7 +168,7 @@ class Scorecard(ClassifierMixin, BaseEstimator):
     @classmethod
     def from_json(cls, stored: dict[str, Any], features: list[Feature]) -> Self:
         card = cls(features=features)
-        vars(card).update(
+        card.__dict__.update(
             stored, bins_={b["name"]: Bins(**b) for b in stored["bins_"]}, classes_=np.array([False, True])
         )
         return card

@@ -1,11 +1,12 @@
 """The fair-lending audit."""
 
 from collections.abc import Iterator
+from typing import Any
 
 import pandas as pd
 
 from mortgage_assets.report import charts
-from mortgage_assets.report.blocks import Block, Chart, Format, Grid, Heading, capital, interval, p_value
+from mortgage_assets.report.blocks import Block, Chart, Grid, Heading, capital, interval, p_value
 from mortgage_assets.report.charts import number
 from mortgage_assets.report.results import Results
 from mortgage_assets.validation.verdict import NAMES
@@ -23,8 +24,8 @@ LAW = {
     "2026, Articles 22A to 22D of the UK GDPR allow solely automated decisions with information, representations, human "
     "intervention and a right to contest.",
 }
-GROUP: dict[str, tuple[str, Format]] = {"attribute": ("Attribute", "{}"), "group_name": ("Group", "{}")}
-COMPARISON: dict[str, tuple[str, Format]] = GROUP | {
+GROUP: dict[str, Any] = {"attribute": ("Attribute", "{}"), "group_name": ("Group", "{}")}
+COMPARISON: dict[str, Any] = GROUP | {
     "n": ("Rows", "{:,}"),
     "approval_rate": ("Approved", "{:.1%}"),
     "air": ("Approval ratio", interval(".3f", "air", "air_low", "air_high")),
@@ -90,7 +91,12 @@ def audit(r: Results) -> Iterator[Block]:
             if len(rows := r("disparities", decider=name, scope=scope)):
                 yield from _ratios(r, f"{capital(NAMES[name])} {words}", rows)
     main = r("disparities", scope=["all", "period"], is_main=True).query("verdict != 'reference'")
-    if (years := _named(main.query("decider == 'observed' and scope == 'period'")))["segment"].nunique() > 1:
+    repeated = ["race", "ethnicity"] if r.study.source != "table" else []  # race_ethnicity covers both.
+    if (
+        years := _named(
+            main[(main["decider"] == "observed") & (main["scope"] == "period") & ~main["attribute"].isin(repeated)]
+        )
+    )["segment"].nunique() > 1:
         spec = charts.lines(
             years,
             charts.label("segment", "Period") | {"axis": {"labelAngle": 0, "labelOverlap": True}},
@@ -99,7 +105,7 @@ def audit(r: Results) -> Iterator[Block]:
             points=True,
         )
         yield Chart("Observed approval ratios of the main groups, by period", spec, is_wide=True)
-    who: dict[str, tuple[str, Format]] = {"decider": ("Decider", "{}"), "segment": ("Segment", "{}")}
+    who: dict[str, Any] = {"decider": ("Decider", "{}"), "segment": ("Segment", "{}")}
     yield Grid("Main groups under every model and in every period", main, who | COMPARISON, is_folded=True)
     columns = GROUP | {
         "metric": ("Metric", "{}"),
@@ -148,7 +154,7 @@ def _proxies(r: Results) -> Iterator[Block]:
         spec = charts.heat_map(proxies, x, charts.label("label"), "effect", ".2f", 2 * r.settings.fairness.strong_proxy)
         caption = f"Rank correlation or Cramér's V. From {r.settings.fairness.strong_proxy}, if significant, a proxy is strong."
         yield Chart("How closely each feature follows each attribute", spec, caption, is_wide=True)
-    columns: dict[str, tuple[str, Format]] = {
+    columns: dict[str, Any] = {
         "feature": ("Feature", "{}"),
         "attribute": ("Attribute", "{}"),
         "test": ("Test", "{}"),
@@ -277,4 +283,4 @@ def _alternatives(r: Results) -> Iterator[Block]:
         "test_auc": ("Test AUC", "{:.4f}"),
         "test_air": ("Test ratio", "{:.4f}"),
     }
-    yield Grid("Every candidate", rows, dict(columns), is_folded=True)
+    yield Grid("Every candidate", rows, columns, is_folded=True)

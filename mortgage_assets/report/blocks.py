@@ -2,7 +2,7 @@
 
 import csv
 import io
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -10,7 +10,8 @@ import pandas as pd
 
 from mortgage_assets.warehouse.schema import as_text
 
-Format = str | Callable[[Any], str]
+Columns = Mapping[str, tuple[str, Any]]
+"""By column, its label and its format: a format string for the value, or a function of the whole row."""
 
 
 @dataclass
@@ -30,11 +31,9 @@ class Chart:
 
 @dataclass
 class Grid:
-    """A table. A format is a format string for the column's value, or a function of the whole row."""
-
     title: str
     frame: pd.DataFrame
-    columns: dict[str, tuple[str, Format]]
+    columns: Columns
     is_folded: bool = False
 
     def rows(self, most: int | None = None) -> list[dict[str, str]]:

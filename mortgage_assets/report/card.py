@@ -44,7 +44,7 @@ def model_card(r: Results) -> Iterator[Block]:
         "range": ("Training range", "{}"),
         "unknown": ("Unknown", "{:.1%}"),
     }
-    yield Grid("Features and their training ranges", pd.DataFrame(ranges), dict(columns))
+    yield Grid("Features and their training ranges", pd.DataFrame(ranges), columns)
     yield overview.exclusions(r, is_folded=True)
     performance = metric_grid(r)
     performance.is_folded = True

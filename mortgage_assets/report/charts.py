@@ -8,9 +8,19 @@ import pandas as pd
 Spec = dict[str, Any]
 BLUE, ORANGE, GREEN, PINK, RED, SKY, GREY = "#0072B2", "#E69F00", "#009E73", "#CC79A7", "#D55E00", "#56B4E9", "#8a94a0"
 KNOWN_COLOURS = {
-    "scorecard": BLUE, "xgboost": ORANGE, "lightgbm": GREEN, "own": PINK, "observed": "#333c47",
-    "disparity": RED, "inconclusive": GREY, "no material disparity": BLUE, "raises risk": RED, "lowers risk": BLUE,
-    "stable": BLUE, "watch": ORANGE, "act": RED,
+    "scorecard": BLUE,
+    "xgboost": ORANGE,
+    "lightgbm": GREEN,
+    "own": PINK,
+    "observed": "#333c47",
+    "disparity": RED,
+    "inconclusive": GREY,
+    "no material disparity": BLUE,
+    "raises risk": RED,
+    "lowers risk": BLUE,
+    "stable": BLUE,
+    "watch": ORANGE,
+    "act": RED,
 }
 CONFIG = {
     "font": "system-ui, Helvetica, Arial, sans-serif",
@@ -26,6 +36,7 @@ CONFIG = {
     "legend": {"orient": "top", "title": None, "labelFontSize": 11, "labelLimit": 260, "symbolLimit": 40},
     "range": {"category": [BLUE, ORANGE, GREEN, PINK, SKY, RED, "#333c47", GREY]},
     "mark": {"color": BLUE, "tooltip": True},
+    "rule": {"color": BLUE},
 }
 
 
@@ -35,6 +46,8 @@ def records(frame: pd.DataFrame) -> list[dict[str, Any]]:
 
 def number(field: str, title: str, form: str = "", **scale: Any) -> Spec:
     axis = {"format": form} if form else {}
+    if form == "~s":
+        axis["labelExpr"] = "replace(datum.label, 'G', 'bn')"
     return {"field": field, "type": "quantitative", "title": title, "axis": axis, "scale": scale}
 
 
@@ -60,7 +73,7 @@ def _colour(frame: pd.DataFrame, field: str | None) -> Spec:
             "field": field,
             "type": "ordinal" if "scheme" in scale else "nominal",
             "scale": scale,
-            "legend": {"columns": 9 if len(values) > 7 else 4},
+            "legend": {"columns": 6 if len(values) > 7 else 4 if max(map(len, values), default=0) < 24 else 2},
         }
     }
 

@@ -94,7 +94,7 @@ def cutoff(r: Results) -> Iterator[Block]:
     yield Grid(
         f"{capital(r.champion_name)} on the test set",
         r("cutoff_results", model=r.champion, dimension="all"),
-        dict(columns),
+        columns,
     )
     yield Grid(
         "Every model, period and region",
@@ -113,7 +113,7 @@ def cutoff(r: Results) -> Iterator[Block]:
     yield Grid(
         "Swap sets against the scorecard at an equal approval rate (swap in: only the other model approves)",
         swaps,
-        dict(columns),
+        columns,
         is_folded=True,
     )
 

@@ -8,7 +8,7 @@ from mortgage_assets.report import charts
 from mortgage_assets.report.blocks import Block, Chart, Fold, Grid, Heading, capital, interval, p_value
 from mortgage_assets.report.charts import number
 from mortgage_assets.report.results import Results
-from mortgage_assets.validation.verdict import NAMES
+from mortgage_assets.validation.verdict import NAMES, say_verdict
 
 METRICS = {
     "auc": ("AUC", ".3f"),
@@ -44,7 +44,11 @@ def scorecard(r: Results) -> Iterator[Block]:
         )
         spec = charts.bars(own, number("woe", "Weight of evidence (higher is safer)"), "name", "effect")
         spec["layer"][0]["encoding"]["color"]["legend"] = None
-        drawn.append(Chart(capital(row.label), spec, f"Information value {row.information_value:.3f}; {row.shape}."))
+        drawn.append(
+            Chart(
+                capital(row.label), spec, f"Information value {row.information_value:.3f}. Shape of risk: {row.shape}."
+            )
+        )
     yield from drawn[:6]
     if drawn[6:]:
         yield Fold(f"{len(drawn) - 6} weaker features", drawn[6:])
@@ -79,7 +83,7 @@ def metric_grid(r: Results, prefix: str = "") -> Grid:
     ]
     columns = {"metric": ("Metric", "{}")} | {name: (capital(NAMES[name]), "{}") for name in rows["model"].unique()}
     title = "Before calibration" if prefix else "Test metrics, with 95% intervals"
-    return Grid(title, pd.DataFrame(cells), dict(columns), is_folded=bool(prefix))
+    return Grid(title, pd.DataFrame(cells), columns, is_folded=bool(prefix))
 
 
 def performance(r: Results) -> Iterator[Block]:
@@ -89,7 +93,7 @@ def performance(r: Results) -> Iterator[Block]:
     yield (
         f"Boosting adds value only if its AUC gain is significant and above {limits.material_gain}, its calibration error is under "
         f"{limits.max_ece} and observed over expected is within {limits.level_tolerance:.0%} of 1, after allowing for chance. "
-        + " ".join(f"{capital(NAMES[row.model])}, {row.verdict}: {row.reason}." for row in verdicts.itertuples())
+        + " ".join(say_verdict(row) for row in verdicts.itertuples())
     )
     area = number("value", "Test AUC", ".3f")
     yield Chart(
@@ -194,7 +198,7 @@ def _segments(r: Results) -> Iterator[Block]:
         "value": ("Value", interval(".4f")),
     }
     yield Grid(
-        "Every metric by period and region", rows[~rows["metric"].str.startswith("raw_")], dict(columns), is_folded=True
+        "Every metric by period and region", rows[~rows["metric"].str.startswith("raw_")], columns, is_folded=True
     )
 
 
@@ -212,7 +216,15 @@ def stability(r: Results) -> Iterator[Block]:
         name=own["subject"].map(r.labels).where(own["kind"] == "feature", "the score"),
         when=(own["segment"] + " " + own["split"]).str.removeprefix("all "),
     )
-    x = charts.label("when") | {"axis": {"orient": "top", "labelAngle": 0, "labelExpr": "split(datum.label, ' ')"}}
+    x = charts.label("when") | {
+        "axis": {
+            "orient": "top",
+            "labelAngle": 0,
+            "labelPadding": 16,
+            "ticks": False,
+            "labelExpr": "split(datum.label, ' ')",
+        }
+    }
     yield Chart(
         "Population stability index",
         charts.heat_map(own, x, charts.label("name"), "psi", ".2f", 2 * limits.psi_act),
@@ -226,7 +238,7 @@ def stability(r: Results) -> Iterator[Block]:
         "points_shift": ("Shift in points", "{:+.1f}"),
         "reading": ("Reading", "{}"),
     }
-    yield Grid("Stability by period and region", rows, dict(columns), is_folded=True)
+    yield Grid("Stability by period and region", rows, columns, is_folded=True)
     yield Heading("Robustness")
     checks = r.checks("robustness").drop(["types_and_ranges", "unique_key"], errors="ignore").reset_index()
     checks = checks.assign(

@@ -9,7 +9,7 @@ from mortgage_assets.models import BOOSTERS
 from mortgage_assets.report import charts
 from mortgage_assets.report.blocks import Block, Chart, Grid, capital
 from mortgage_assets.report.results import Results
-from mortgage_assets.validation.verdict import NAMES
+from mortgage_assets.validation.verdict import say_verdict
 
 SEVERITIES = ["high", "medium", "low", "note"]
 SOURCES = {
@@ -35,10 +35,7 @@ def answers(r: Results) -> list[dict[str, str]]:
 
 def _model_answers(r: Results) -> list[tuple[str, str, str]]:
     booster = r("verdicts", model=list(BOOSTERS)).sort_values(["is_champion", "auc_gain"]).iloc[-1]
-    verdict = "is inconclusive" if booster.verdict == "inconclusive" else booster.verdict
-    which = (
-        "Chosen in the settings. " if r.settings.champion else ""
-    ) + f"{NAMES[booster.model]} {verdict}: {booster.reason}."
+    which = ("Chosen in the settings. " if r.settings.champion else "") + say_verdict(booster)
     area, level = (
         r.one("metrics", model=r.champion, split="test", metric=m) for m in ("auc", "observed_over_expected")
     )
@@ -62,7 +59,7 @@ def _model_answers(r: Results) -> list[tuple[str, str, str]]:
     return [
         ("Which model", capital(r.champion_name), which),
         ("How good", f"Test AUC {area.value:.3f}", good),
-        ("Which cut-off", f"Decline from {min(cutoff.threshold, 1):.1%} risk", effect),
+        ("Which cut-off", f"Decline at {min(cutoff.threshold, 1):.1%}", effect),
     ]
 
 

@@ -6,7 +6,7 @@ from importlib.metadata import version
 import jinja2
 import vl_convert
 
-from mortgage_assets.report import audit, card, charts, decisions, experiments, modelling, overview, portfolio
+from mortgage_assets.report import audit, card, charts, comparisons, decisions, modelling, overview, portfolio
 from mortgage_assets.report.blocks import Chart
 from mortgage_assets.report.results import Results
 from mortgage_assets.warehouse.home import Home
@@ -22,7 +22,7 @@ SECTIONS = {
     "Cut-off": decisions.cutoff,
     "Reasons": decisions.reasons,
     "Fair lending": audit.audit,
-    "Experiments": experiments.experiments,
+    "Experiments": comparisons.experiments,
     "Model card": card.model_card,
 }
 PICTURES = ("roc", "reliability", "importance")

@@ -146,7 +146,10 @@ def _forecast(query: Query) -> Iterator[Block]:
     if rows.empty:
         return
     yield Heading("Markov forecast")
-    yield "Each vintage's last 12 months of transitions are rolled forward. The back-test does the same from a year earlier."
+    yield (
+        "Each vintage's last 12 months of transitions are rolled forward. The back-test does the same from a year earlier, "
+        "so it leaves out vintages under two years old."
+    )
     titles = {
         "loans": "Loans 90 or more days late",
         "balance_usd": "Balance, $",
@@ -159,7 +162,7 @@ def _forecast(query: Query) -> Iterator[Block]:
         shown = pd.concat([tested.assign(kind="actual", predicted=tested["actual"]), own])
         error = tested["predicted"].sum() / tested["actual"].sum() - 1 if tested["actual"].sum() else None
         caption = f"Over the back-test the forecast is off by {error:+.1%}." if error is not None else ""
-        caption += " A vintage under two years old has no back-test." if measure == "balance_usd" else ""
+
         yield Chart(
             title.removesuffix(", $"),
             charts.lines(shown, charts.time("month", "Month"), number("predicted", title, "~s"), "kind"),

@@ -14,11 +14,11 @@ class ScorecardSettings(Section):
     """Good loans for each bad one at the base score."""
     pdo: Annotated[float, Field(ge=5)] = 20
     """Points to double the odds."""
-    max_bins: Annotated[int, Field(ge=2, le=30)] = 10
+    max_bins: Annotated[int, Field(ge=2, le=30)] = 12
     """Bins for a feature, beside Missing and special values."""
-    min_bin_share: Annotated[float, Field(gt=0, le=0.5)] = 0.02
-    """The least share of training rows in a bin."""
-    bin_penalty: NonNegativeFloat = 2
+    min_bin_share: Annotated[float, Field(gt=0, le=0.5)] = 0.01
+    """The least share of training rows in a bin. One under 5% needs nine times the evidence."""
+    bin_penalty: NonNegativeFloat = 1
     """The chi-square that one more bin must earn. With 0 the bins maximise information value alone."""
     l2: NonNegativeFloat = 1
     """Strength of the L2 penalty."""

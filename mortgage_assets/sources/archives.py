@@ -1,5 +1,6 @@
 """Streams of the text inside files, zips within zips, and gzip. A member's name is never used as a path."""
 
+import gzip
 import io
 import shutil
 import struct
@@ -12,6 +13,7 @@ from pathlib import Path, PurePosixPath
 from typing import IO, Any, NamedTuple
 
 from isal import igzip, isal_zlib
+from isal.igzip_lib import IsalError
 
 from mortgage_assets.errors import MortgageError
 
@@ -101,7 +103,7 @@ def _unpack(parent: IO[bytes], layer: Layer, is_file: bool) -> Any:
 def _naming_damage() -> Iterator[None]:
     try:
         yield
-    except (EOFError, isal_zlib.error, igzip.BadGzipFile, zipfile.BadZipFile) as error:
+    except (EOFError, IsalError, gzip.BadGzipFile, zipfile.BadZipFile) as error:
         raise MortgageError(f"the archive is truncated or damaged ({error}). Download it again") from None
 
 

@@ -110,7 +110,7 @@ def _identify(home: Home, name: str, stat: list[int], old: list[dict[str, Any]])
         members, problems, unknown = identify(home.root / name, home.scratch)
     except OSError as error:  # The disk or the permissions may be at fault, so look again next time.
         members, problems, unknown, stat = [], [f"{Path(name).name}: {error.strerror}."], [], []
-    records = [asdict(member) | {"path": ""} for member in members]
+    records: list[Any] = [asdict(member) | {"path": ""} for member in members]
     if lost := [
         m for m in old if not any((m["kind"], m["rows"].keys()) == (r["kind"], r["rows"].keys()) for r in records)
     ]:

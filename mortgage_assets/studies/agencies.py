@@ -91,8 +91,9 @@ def _draft(study: Study, query: duckdb.DuckDBPyRelation, funnel: dict[str, int])
 def freddie(stage: Stage) -> Draft:
     home, label, horizon = stage.home, stage.study.label, stage.study.horizon_months
     sources = [home.require("freddie_originations", key) for key in home.built("freddie_sample")]
-    for step, key in [(step, key) for step in ("freddie_cohorts", "freddie_sample") for key in home.built(step)]:
-        home.require(step, key)
+    for step in ("freddie_cohorts", "freddie_sample"):
+        for key in home.built(step):
+            home.require(step, key)
     if not home.built("freddie_cohorts"):
         raise Skip("no Freddie Mac vintage with performance is built")
     study = _study(stage, f"{OUTCOMES[label]} within {horizon} months", sources)

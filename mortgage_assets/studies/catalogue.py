@@ -46,8 +46,13 @@ _CALENDAR, _MARRIAGE = "it stands in for the calendar", "it stands in for marita
 _NOT_APPLICANT = "it describes the lender or the process, not the applicant"
 _PERFORMANCE = {
     name: "it is known only after origination"
-    for name in [*FREDDIE_PERFORMANCE.names, *FREDDIE_COHORTS.names, *FREDDIE_OUTCOMES.names]
-    + ["servicer", "insurance_cancelled", "cutoff_month"]
+    for name in (
+        *FREDDIE_PERFORMANCE.names,
+        *FREDDIE_COHORTS.names,
+        *FREDDIE_OUTCOMES.names,
+        "servicer",
+        "cutoff_month",
+    )
     if name not in ("balance_usd", "rate_pct", "vintage", "loan_id")
 }
 
@@ -65,7 +70,9 @@ FREDDIE = Catalogue(
             "loan purpose",
             names={"P": "purchase", "C": "cash-out refinance", "N": "refinance without cash out", "R": "refinance"},
         ),
-        _category("occupancy", "occupancy", names={"P": "principal residence", "I": "investment", "S": "second home"}),
+        _category(
+            "occupancy", "occupancy type", names={"P": "principal residence", "I": "investment", "S": "second home"}
+        ),
         _category(
             "property_type",
             "property type",
@@ -112,8 +119,8 @@ _HMDA_DEFAULT = [
     ),
     _category("loan_type", "loan type"),
     _category("purpose", "loan purpose"),
-    _category("occupancy", "occupancy"),
-    _category("lien", "lien"),
+    _category("occupancy", "occupancy type"),
+    _category("lien", "lien status"),
     _category("property_type", "property type", story="property"),
 ]
 _HMDA_OPTIONAL = [

@@ -29,7 +29,7 @@ def assign(rows: pd.DataFrame, periods: list[str], settings: StudySettings, seed
             if bad[test].sum() >= min(TEST_BAD_ROWS, TEST_BAD_SHARE * bad.sum()):
                 break
     train = train or usable[: min(map(usable.index, test), default=len(usable))]
-    split = pd.Series(np.select([rows["period"].isin(train), rows["period"].isin(test)], ["train", "test"], None))
+    split = rows["period"].map(dict.fromkeys(train, "train") | dict.fromkeys(test, "test")).astype("str")
     split = split.mask(is_bad.isna(), "unlabelled")
     if settings.test or (test and not shortage(is_bad, split)):
         return split, bool(train) and max(map(usable.index, train)) < min(map(usable.index, test))

@@ -64,5 +64,10 @@ def verdicts(
     return [row | {"is_champion": row["model"] == best} for row in rows]
 
 
+def say_verdict(row: Any) -> str:
+    name, verdict = NAMES[row.model], "is inconclusive" if row.verdict == "inconclusive" else row.verdict
+    return f"{name[0].upper()}{name[1:]} {verdict}: {row.reason}."
+
+
 def champion(home: Home, study: str) -> str:
     return str(home.require("metrics", study).facts["champion"])

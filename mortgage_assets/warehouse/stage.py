@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from dataclasses import asdict, replace
 from datetime import UTC, datetime
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any, Literal, TypeAlias
 
 import duckdb
 import pandas as pd
@@ -26,7 +26,7 @@ from mortgage_assets.warehouse.schema import Table
 from mortgage_assets.warehouse.step import Step
 from mortgage_assets.warehouse.tables.studies import FINDINGS
 
-Rows = pd.DataFrame | pa.Table | duckdb.DuckDBPyRelation | list[dict[str, Any]]
+Rows: TypeAlias = pd.DataFrame | pa.Table | duckdb.DuckDBPyRelation | list[dict[str, Any]]
 Severity = Literal["high", "medium", "low", "note"]
 
 
@@ -96,8 +96,11 @@ class Stage:
         with pq.ParquetWriter(path, schema, compression="zstd", store_schema=False, **options) as writer:
 
             def write(rows: Rows) -> None:
-                is_query = isinstance(rows, duckdb.DuckDBPyRelation)
-                for part in map(pa.table, rows.to_arrow_reader(1 << 17)) if is_query else [rows]:  # type: ignore[union-attr]
+                for part in (
+                    map(pa.table, rows.to_arrow_reader(1 << 17))
+                    if isinstance(rows, duckdb.DuckDBPyRelation)
+                    else [rows]
+                ):
                     if len(part):
                         writer.write_table(self._typed(schema, part))
 

@@ -3,12 +3,14 @@ const config = JSON.parse(document.getElementById("config").textContent);
 const percent = (share, digits = 1) => `${(100 * share).toFixed(digits)}%`;
 const dollars = (amount) => `$${Math.round(amount).toLocaleString("en-US")}`;
 const views = {};
+const latest = {};
 
 function add(parent, tag, properties = {}) {
   return parent.appendChild(Object.assign(document.createElement(tag), properties));
 }
 
 function refill(name, sets) {
+  latest[name] = sets;
   if (!views[name]) return;
   for (const [set, rows] of Object.entries(sets)) views[name].data(set, rows);
   views[name].resize().runAsync();
@@ -92,7 +94,9 @@ async function drawCharts() {
     if (element.closest("details:not([open])") || element.dataset.drawn) continue;
     element.dataset.drawn = "yes";
     const spec = { ...dataOf(element.parentElement), autosize: { type: "fit-x", contains: "padding" } };
-    views[element.dataset.name] = (await vegaEmbed(element, spec, { config, renderer: "svg", actions: false })).view;
+    const { name } = element.dataset;
+    for (const { data } of [spec, ...spec.layer]) if (data) data.values = latest[name]?.[data.name] ?? data.values;
+    views[name] = (await vegaEmbed(element, spec, { config, renderer: "svg", actions: false, logLevel: 1 })).view;
     await new Promise((next) => setTimeout(next));
   }
 }
@@ -106,7 +110,5 @@ for (const button of document.querySelectorAll(".download")) {
   };
 }
 for (const fold of document.querySelectorAll("details:not(.grid)")) fold.addEventListener("toggle", drawCharts);
-drawCharts().then(() => {
-  for (const panel of document.querySelectorAll(".widget")) ({ costs, transitions })[panel.id](panel);
-  document.body.dataset.ready = "yes";
-});
+for (const panel of document.querySelectorAll(".widget")) ({ costs, transitions })[panel.id](panel);
+drawCharts().then(() => (document.body.dataset.ready = "yes"));

@@ -1,8 +1,10 @@
 """Decide which file speaks for each loan when downloads overlap, so that no loan is counted twice."""
 
-import os
 import re
 from dataclasses import dataclass, field
+from itertools import takewhile
+from operator import eq
+from pathlib import Path
 
 import numpy as np
 import pyarrow.compute as pc
@@ -28,6 +30,11 @@ class Download:
         name = re.split(r"[/>]", self.member.name.lower())[-1]
         is_quarterly = re.search(r"historical|\d{4}q\d", name)
         return "sample" in name or (not is_quarterly and len(self.loans) <= SAMPLE_LOANS and len(self.quarters) > 1)
+
+    @property
+    def place(self) -> list[str]:
+        """The folders and archives that lead to it."""
+        return [*Path(self.member.path).parts, *(layer[0] for layer in self.member.layers)]
 
     @property
     def quarters(self) -> set[int]:
@@ -88,7 +95,7 @@ def choose(members: list[Member], vintage: str) -> list[Download]:
         # An origination file has no date: it is as late as the performance file that it was stored with.
         nearness = [
             (
-                len(os.path.commonprefix([d.member.path + d.member.name for d in (history, download)])),
+                sum(takewhile(bool, map(eq, history.place, download.place))),
                 -abs(history.member.modified - download.member.modified),
                 history.cutoff,
             )

@@ -97,7 +97,7 @@ def _read_originations(stage: Stage, accounts: Accounts, downloads: list[Downloa
 def _read_performance(
     stage: Stage, accounts: Accounts, downloads: list[Download], loans: np.ndarray, unreadable_originations: int
 ) -> int:
-    kept, orphans = 0, set()
+    kept, orphans = 0, set[bytes]()
     with stage.writer(FREDDIE_PERFORMANCE, is_bulk=True) as write:
         for download in downloads:
             found = []

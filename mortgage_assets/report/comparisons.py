@@ -1,12 +1,13 @@
 """The comparison experiments, where they have been run."""
 
 from collections.abc import Iterator
+from typing import Any
 
 import pandas as pd
 
 from mortgage_assets.errors import MortgageError
 from mortgage_assets.report import charts
-from mortgage_assets.report.blocks import Block, Chart, Fold, Format, Grid, Heading, capital, interval
+from mortgage_assets.report.blocks import Block, Chart, Fold, Grid, Heading, capital, interval
 from mortgage_assets.report.charts import number
 from mortgage_assets.report.results import Results
 
@@ -54,7 +55,7 @@ def _grid(title: str, results: pd.DataFrame) -> Grid:
         text=[interval(",.0f" if row["metric"] in COUNTS else ".3f")(row) for row in results.to_dict("records")]
     )
     wide = cells.pivot_table("text", ["protocol", "variant", "train_rows"], "metric", "first", sort=False).reset_index()
-    columns: dict[str, tuple[str, Format]] = {
+    columns: dict[str, Any] = {
         "protocol": ("Protocol", "{}"),
         "variant": ("Variant", "{}"),
         "train_rows": ("Rows", "{:,}"),
@@ -96,7 +97,7 @@ def _charts(r: Results, name: str, results: pd.DataFrame, details: pd.DataFrame)
         )
     elif name == "imbalance":
         yield from (compare("auc"), compare("f1"))
-        columns: dict[str, tuple[str, Format]] = {
+        columns: dict[str, Any] = {
             "variant": ("Cluster", "{}"),
             "kind": ("What", "{}"),
             "subject": ("Feature", "{}"),

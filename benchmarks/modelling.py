@@ -1,0 +1,166 @@
+"""Scorecards, Shapley values, the bootstrap, group rates and tuning, on seeded tables."""
+
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+from scipy.special import expit
+
+PEER_RESAMPLES, REFERENCE_ROWS = 10, 10_000
+
+
+def table(folder: Path, rows: int, part: int = 0) -> tuple[pd.DataFrame, np.ndarray]:
+    """Fifteen numeric features of mixed shapes, with about 4% bad rows."""
+    rng = np.random.default_rng([int((folder / "seed").read_text()), part])
+    z = rng.normal(size=(rows, 15))
+    risk = -3.9 + z @ (0.75 * 0.8 ** np.arange(15)) + 0.25 * z[:, 0] * z[:, 1] + 0.3 * (z[:, 2] > 1)
+    X = np.column_stack([np.round(740 + 45 * z[:, :5]), np.exp(z[:, 5:10]).round(3), z[:, 10:]])
+    return pd.DataFrame(X, columns=[f"x{i}" for i in range(15)]), rng.random(rows) < expit(risk)
+
+
+def scorecard_ours(folder: Path):
+    from mortgage_assets import Scorecard
+
+    X, y = table(folder, 1_000_000)
+    card = Scorecard(dict.fromkeys(X, 1), {"min_bin_share": 0.05, "max_bins": 20, "bin_penalty": 0})
+    return partial(card.fit, X, y), lambda _: [sum(bins.information_value for bins in card.bins_.values())]
+
+
+def scorecard_optbinning(folder: Path):
+    from optbinning import BinningProcess, Scorecard
+    from sklearn.linear_model import LogisticRegression
+
+    X, y = table(folder, 1_000_000)
+    options = {name: {"monotonic_trend": "ascending"} for name in X}
+    card = Scorecard(BinningProcess(list(X), min_bin_size=0.05, binning_fit_params=options, n_jobs=-1), LogisticRegression())
+    return partial(card.fit, X, y.astype(int)), lambda _: [card.binning_process_.summary()["iv"].sum()]
+
+
+def make_trees(depth: int, folder: Path, seed: int) -> None:
+    from xgboost import XGBClassifier
+
+    XGBClassifier(n_estimators=300, max_depth=depth, learning_rate=0.05).fit(*table(folder, 200_000)).save_model(folder / "trees.json")
+
+
+def _explained(folder: Path):
+    from xgboost import XGBClassifier
+
+    (model := XGBClassifier()).load_model(folder / "trees.json")
+    return model, table(folder, 200_000, 1)[0].astype("float32"), table(folder, REFERENCE_ROWS, 2)[0].astype("float32")
+
+
+def shap_ours(folder: Path):
+    from mortgage_assets.decisions.shapley import tree_shapley
+    from mortgage_assets.decisions.trees import cut_up
+
+    model, X, reference = _explained(folder)
+    tree_shapley(cut_up(model.get_booster()[:1]), X.to_numpy()[:9], reference.to_numpy()[:9])  # Loads the compiled code.
+    return (
+        lambda: tree_shapley(cut_up(model.get_booster()), X.to_numpy(), reference.to_numpy())[0],
+        lambda values: values[::1000].ravel().tolist(),
+    )
+
+
+def shap_woodelf(folder: Path):
+    from woodelf import WoodelfExplainer
+
+    model, X, reference = _explained(folder)
+    return lambda: WoodelfExplainer(model, reference).shap_values(X), lambda values: np.asarray(values)[::1000].ravel().tolist()
+
+
+def shap_xgboost(folder: Path):
+    from xgboost import DMatrix
+
+    model, X, _ = _explained(folder)
+    # It has no reference group, so its values answer another question and are not compared.
+    return lambda: model.get_booster().predict(DMatrix(X), pred_contribs=True), lambda _: None
+
+
+def _scored(folder: Path):
+    X, y = table(folder, 1_000_000)
+    return y, X["x0"].to_numpy() / 45 + X["x10"].to_numpy() / 9
+
+
+def bootstrap_ours(folder: Path):
+    from mortgage_assets.validation.ranking import ranking_metrics
+
+    y, score = _scored(folder)
+    ranking_metrics(y[:999], score[:999], 1)
+    return partial(ranking_metrics, y, score), lambda found: [found[name].value for name in ("auc", "pr_auc", "ks")]
+
+
+def bootstrap_sklearn(folder: Path):
+    from joblib import Parallel, delayed
+    from sklearn.metrics import auc, average_precision_score, roc_curve
+
+    y, score = _scored(folder)
+
+    def measure(seed):
+        at = slice(None) if seed is None else np.random.default_rng(seed).integers(0, len(y), len(y))
+        false, true, _ = roc_curve(y[at], score[at])
+        return [auc(false, true), average_precision_score(y[at], score[at]), np.abs(true - false).max()]
+
+    return lambda: Parallel(-1, prefer="threads")(map(delayed(measure), range(PEER_RESAMPLES))), lambda _: measure(None)
+
+
+def _decided(folder: Path, rows: int):
+    rng = np.random.default_rng(int((folder / "seed").read_text()))
+    groups = pd.Categorical.from_codes(rng.choice(5, 100_000, p=[0.6, 0.2, 0.1, 0.07, 0.03]), list("abcde"))
+    decided = pd.DataFrame({"group": groups, "n": 1, "approved": rng.random(100_000) < 0.85 - 0.02 * groups.codes})
+    return pd.concat([decided] * (rows // 100_000), ignore_index=True)
+
+
+def groups_ours(rows: int, folder: Path):
+    from mortgage_assets.fairness.rates import compare, count_groups
+    from mortgage_assets.settings.fairness import FairnessSettings
+    from mortgage_assets.studies.dataset import Attribute
+
+    decided = _decided(folder, rows)
+    return (
+        lambda: compare(count_groups(decided[["group"]], decided, []), [Attribute("group", "a", [])], [], FairnessSettings()),
+        lambda found: found["approval_rate"].tolist(),
+    )
+
+
+def groups_fairlearn(folder: Path):
+    from fairlearn.metrics import MetricFrame, selection_rate
+
+    decided = _decided(folder, 100_000)
+    options = {"y_true": decided["approved"], "y_pred": decided["approved"], "sensitive_features": decided["group"]}
+    work = partial(MetricFrame, metrics=selection_rate, n_boot=PEER_RESAMPLES, ci_quantiles=[0.025, 0.975], **options)
+    return work, lambda frame: frame.by_group.tolist()
+
+
+def _test_auc(folder: Path, model) -> list[float]:
+    from sklearn.metrics import roc_auc_score
+
+    X, y = table(folder, 500_000, 1)
+    return [roc_auc_score(y, model.predict_proba(X)[:, 1])]
+
+
+def tuning_ours(folder: Path):
+    import xgboost  # noqa: F401
+
+    from mortgage_assets.models.boosting import Boosted
+    from mortgage_assets.models.tuning import tune
+    from mortgage_assets.settings.models import BoostingSettings
+    from mortgage_assets.studies.dataset import Dataset, Study
+    from mortgage_assets.studies.features import infer_features
+
+    X, y = table(folder, 200_000)
+    study = Study("", "table", False, "", infer_features(X), periods=list("0123"))
+    data = Dataset(study, pd.DataFrame({"period": (X.index // 50_000).astype(str), "is_bad": y}), X, X.iloc[:, :0])
+    return lambda: Boosted("xgboost", tune("xgboost", data, BoostingSettings(), 0)[0]).fit(X, y), partial(_test_auc, folder)
+
+
+def tuning_grid(folder: Path):
+    from sklearn.model_selection import GridSearchCV, TimeSeriesSplit
+    from xgboost import XGBClassifier
+
+    from mortgage_assets.models.tuning import SPACE
+
+    names = ("max_depth", "min_child_weight", "colsample_bynode", "reg_lambda")
+    grid = [{n: [v] for n, v in zip(names, (*s, max(s[1], 0.3)), strict=True)} | {"n_estimators": [100, 250, 500]} for s in SPACE]
+    search = GridSearchCV(XGBClassifier(learning_rate=0.08, subsample=0.8), grid, scoring="roc_auc", cv=TimeSeriesSplit(3))
+    return partial(search.fit, *table(folder, 200_000)), partial(_test_auc, folder)
