@@ -33,14 +33,18 @@ def scorecard_optbinning(folder: Path):
 
     X, y = table(folder, 1_000_000)
     options = {name: {"monotonic_trend": "ascending"} for name in X}
-    card = Scorecard(BinningProcess(list(X), min_bin_size=0.05, binning_fit_params=options, n_jobs=-1), LogisticRegression())
+    card = Scorecard(
+        BinningProcess(list(X), min_bin_size=0.05, binning_fit_params=options, n_jobs=-1), LogisticRegression()
+    )
     return partial(card.fit, X, y.astype(int)), lambda _: [card.binning_process_.summary()["iv"].sum()]
 
 
 def make_trees(depth: int, folder: Path, seed: int) -> None:
     from xgboost import XGBClassifier
 
-    XGBClassifier(n_estimators=300, max_depth=depth, learning_rate=0.05).fit(*table(folder, 200_000)).save_model(folder / "trees.json")
+    XGBClassifier(n_estimators=300, max_depth=depth, learning_rate=0.05).fit(*table(folder, 200_000)).save_model(
+        folder / "trees.json"
+    )
 
 
 def _explained(folder: Path):
@@ -55,7 +59,9 @@ def shap_ours(folder: Path):
     from mortgage_assets.decisions.trees import cut_up
 
     model, X, reference = _explained(folder)
-    tree_shapley(cut_up(model.get_booster()[:1]), X.to_numpy()[:9], reference.to_numpy()[:9])  # Loads the compiled code.
+    tree_shapley(
+        cut_up(model.get_booster()[:1]), X.to_numpy()[:9], reference.to_numpy()[:9]
+    )  # Loads the compiled code.
     return (
         lambda: tree_shapley(cut_up(model.get_booster()), X.to_numpy(), reference.to_numpy())[0],
         lambda values: values[::1000].ravel().tolist(),
@@ -66,7 +72,9 @@ def shap_woodelf(folder: Path):
     from woodelf import WoodelfExplainer
 
     model, X, reference = _explained(folder)
-    return lambda: WoodelfExplainer(model, reference).shap_values(X), lambda values: np.asarray(values)[::1000].ravel().tolist()
+    return lambda: WoodelfExplainer(model, reference).shap_values(
+        X
+    ), lambda values: np.asarray(values)[::1000].ravel().tolist()
 
 
 def shap_xgboost(folder: Path):
@@ -118,7 +126,9 @@ def groups_ours(rows: int, folder: Path):
 
     decided = _decided(folder, rows)
     return (
-        lambda: compare(count_groups(decided[["group"]], decided, []), [Attribute("group", "a", [])], [], FairnessSettings()),
+        lambda: compare(
+            count_groups(decided[["group"]], decided, []), [Attribute("group", "a", [])], [], FairnessSettings()
+        ),
         lambda found: found["approval_rate"].tolist(),
     )
 
@@ -151,7 +161,9 @@ def tuning_ours(folder: Path):
     X, y = table(folder, 200_000)
     study = Study("", "table", False, "", infer_features(X), periods=list("0123"))
     data = Dataset(study, pd.DataFrame({"period": (X.index // 50_000).astype(str), "is_bad": y}), X, X.iloc[:, :0])
-    return lambda: Boosted("xgboost", tune("xgboost", data, BoostingSettings(), 0)[0]).fit(X, y), partial(_test_auc, folder)
+    return lambda: Boosted("xgboost", tune("xgboost", data, BoostingSettings(), 0)[0]).fit(X, y), partial(
+        _test_auc, folder
+    )
 
 
 def tuning_grid(folder: Path):
@@ -161,6 +173,11 @@ def tuning_grid(folder: Path):
     from mortgage_assets.models.tuning import SPACE
 
     names = ("max_depth", "min_child_weight", "colsample_bynode", "reg_lambda")
-    grid = [{n: [v] for n, v in zip(names, (*s, max(s[1], 0.3)), strict=True)} | {"n_estimators": [100, 250, 500]} for s in SPACE]
-    search = GridSearchCV(XGBClassifier(learning_rate=0.08, subsample=0.8), grid, scoring="roc_auc", cv=TimeSeriesSplit(3))
+    grid = [
+        {n: [v] for n, v in zip(names, (*s, max(s[1], 0.3)), strict=True)} | {"n_estimators": [100, 250, 500]}
+        for s in SPACE
+    ]
+    search = GridSearchCV(
+        XGBClassifier(learning_rate=0.08, subsample=0.8), grid, scoring="roc_auc", cv=TimeSeriesSplit(3)
+    )
     return partial(search.fit, *table(folder, 200_000)), partial(_test_auc, folder)

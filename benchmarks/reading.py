@@ -11,7 +11,16 @@ from mortgage_assets.warehouse.tables.freddie import FREDDIE_PERFORMANCE
 
 VINTAGE, LOANS, RECORDS, HORIZONS = 2007, 250_000, 2_000_000, (12, 24, 36, 60)
 KEPT = [name for name in PERFORMANCE if name in FREDDIE_PERFORMANCE.names]
-TEXTS = ["loan_id", "months_late", "modification", "exit_code", "sale_proceeds_usd", "deferral", "is_disaster", "assistance"]
+TEXTS = [
+    "loan_id",
+    "months_late",
+    "modification",
+    "exit_code",
+    "sale_proceeds_usd",
+    "deferral",
+    "is_disaster",
+    "assistance",
+]
 CREDIT_EXITS = ["02", "03", "09", "15"]
 
 
@@ -45,7 +54,7 @@ def _ours(folder: Path, key: str, steps: list[str], query: str):
 def _ask(folder: Path, query: str):
     from mortgage_assets import open_warehouse
 
-    return list(open_warehouse(folder / "out").sql(query).fetchone())
+    return list(open_warehouse(folder / "out").sql(query).fetchall()[0])
 
 
 FREDDIE_COUNTS = """SELECT (SELECT count(*) FROM freddie_performance), count_if(is_90dpd), count_if(is_90dpd_outside_relief)
@@ -57,7 +66,14 @@ def freddie_ours(folder: Path):
 
 
 def freddie_command(folder: Path):
-    command = [Path(sys.executable).with_name("mortgage"), "run", folder / "input.zip", "--data-only", "--home", folder / "out"]
+    command = [
+        Path(sys.executable).with_name("mortgage"),
+        "run",
+        folder / "input.zip",
+        "--data-only",
+        "--home",
+        folder / "out",
+    ]
     return lambda: subprocess.run(command, check=True, capture_output=True), lambda _: _ask(folder, FREDDIE_COUNTS)
 
 
@@ -111,12 +127,19 @@ def freddie_polars(folder: Path):
         options = {"separator": "|", "has_header": False, "quote_char": None}
         loans = pl.read_csv(loans_file, new_columns=ORIGINATIONS_FROM_47, infer_schema_length=10_000, **options)
         loans.write_parquet(folder / "out" / "loans.parquet")
-        types = {n: pl.String if n in [*TEXTS, "servicer"] else pl.Int32 if "month" in n and "cost" not in n else pl.Float64 for n in PERFORMANCE}
+        types = {
+            n: pl.String if n in [*TEXTS, "servicer"] else pl.Int32 if "month" in n and "cost" not in n else pl.Float64
+            for n in PERFORMANCE
+        }
         pl.scan_csv(rows_file, schema=types, **options).select(KEPT).sink_parquet(folder / "out" / "rows.parquet")
         rows = pl.scan_parquet(folder / "out" / "rows.parquet").with_columns(month=months("month"))
         is_late = pl.col("months_late").cast(pl.Int16, strict=False) >= 3
         is_lost = (pl.col("months_late") == "RA") | pl.col("exit_code").is_in(CREDIT_EXITS)
-        relief = rows.filter((pl.col("assistance") == "F") | (pl.col("is_disaster") == "Y")).select("loan_id", "month").collect()
+        relief = (
+            rows.filter((pl.col("assistance") == "F") | (pl.col("is_disaster") == "Y"))
+            .select("loan_id", "month")
+            .collect()
+        )
         excused = pl.concat([relief.with_columns(pl.col("month") + n, excused=True) for n in range(4)]).unique()
         events = rows.filter(is_late | is_lost).join(excused.lazy(), on=["loan_id", "month"], how="left")
         first = events.group_by("loan_id").agg(
@@ -124,7 +147,9 @@ def freddie_polars(folder: Path):
         )
         ages = {name: pl.col(name) - months("first_payment_month") + 1 for name in ("bad", "unexcused")}
         labels = pl.concat(
-            loans.lazy().join(first, on="loan_id", how="left").select("loan_id", **{n: age <= horizon for n, age in ages.items()})
+            loans.lazy()
+            .join(first, on="loan_id", how="left")
+            .select("loan_id", **{n: age <= horizon for n, age in ages.items()})
             for horizon in HORIZONS
         ).collect()
         labels.write_parquet(folder / "out" / "labels.parquet")
@@ -155,7 +180,9 @@ def hmda_pandas(folder: Path):
         columns = _hmda_columns(archive.open(archive.namelist()[0]).readline().decode())
 
     def work():
-        rows = pd.read_csv(folder / "input.zip", usecols=columns, na_values=["Exempt"], dtype={"debt_to_income_ratio": "category"})
+        rows = pd.read_csv(
+            folder / "input.zip", usecols=columns, na_values=["Exempt"], dtype={"debt_to_income_ratio": "category"}
+        )
         rows.to_parquet(folder / "out" / "rows.parquet", compression="zstd")
         return [len(rows), int((rows["action_taken"] == 3).sum()), rows["loan_amount"].sum()]
 

@@ -31,8 +31,16 @@ ROWS = {
         {"ours": reading.freddie_ours, "ours, whole command": reading.freddie_command}
         | {"Polars": reading.freddie_polars, "pandas": reading.freddie_pandas},
     ),
-    "hmda": (reading.make_hmda, EQUAL, {"ours": reading.hmda_ours, "Polars": reading.hmda_polars, "pandas": reading.hmda_pandas}),
-    "scorecard": (None, np.greater_equal, {"ours": modelling.scorecard_ours, "optbinning": modelling.scorecard_optbinning}),
+    "hmda": (
+        reading.make_hmda,
+        EQUAL,
+        {"ours": reading.hmda_ours, "Polars": reading.hmda_polars, "pandas": reading.hmda_pandas},
+    ),
+    "scorecard": (
+        None,
+        np.greater_equal,
+        {"ours": modelling.scorecard_ours, "optbinning": modelling.scorecard_optbinning},
+    ),
     "shap4": (partial(modelling.make_trees, 4), EQUAL, SHAP),
     "shap6": (partial(modelling.make_trees, 6), EQUAL, SHAP),
     "bootstrap": (None, EQUAL, {"ours": modelling.bootstrap_ours, "scikit-learn": modelling.bootstrap_sklearn}),

@@ -11,6 +11,7 @@ from typing import Any
 import click
 
 from mortgage_assets.errors import MortgageError, UsageError
+from mortgage_assets.warehouse import machine
 from mortgage_assets.warehouse.home import Home
 
 FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
@@ -36,6 +37,7 @@ def at_home(function: Callable[..., int | None]) -> Callable[..., None]:
     )
     @functools.wraps(function)
     def command(home: str | None, **options: Any) -> None:
+        machine.collect_garbage_rarely()
         try:
             code = function(Home(home), **options)
         except BrokenPipeError:

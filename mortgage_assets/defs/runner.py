@@ -78,19 +78,22 @@ def build_partition(root: Path, partition: Partition, only: list[str] | None, th
     return None
 
 
-def _die_with_parent() -> None:
+def _start_worker() -> None:
+    """A worker ends with its parent, even one that is killed."""
+
     def watch() -> None:
         if parent := multiprocessing.parent_process():
             parent.join()
             os._exit(1)
 
+    machine.collect_garbage_rarely()
     threading.Thread(target=watch, daemon=True).start()
 
 
 @contextmanager
 def _executor(workers: int, scheduler: str | None) -> Iterator[Executor]:
     if not scheduler:
-        with ProcessPoolExecutor(workers, multiprocessing.get_context("spawn"), _die_with_parent) as pool:
+        with ProcessPoolExecutor(workers, multiprocessing.get_context("spawn"), _start_worker) as pool:
             try:
                 yield pool
             except KeyboardInterrupt:

@@ -2,6 +2,7 @@
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 from scipy.special import expit
 
 from mortgage_assets.errors import Skip
@@ -9,7 +10,7 @@ from mortgage_assets.experiments.bench import Bench
 from mortgage_assets.models.logistic import fit_logistic, with_intercept
 from mortgage_assets.models.model import read_model
 from mortgage_assets.models.training import quick_copy
-from mortgage_assets.sources.freddie.layouts import quarter_of
+from mortgage_assets.sources.freddie.layouts import quarter_names
 from mortgage_assets.sources.macro import load_series
 from mortgage_assets.studies.dataset import Dataset
 from mortgage_assets.studies.features import Feature
@@ -34,7 +35,9 @@ def known_at(series: pd.Series, starts: pd.DatetimeIndex) -> pd.DataFrame:
 def _starts(data: Dataset) -> pd.DatetimeIndex:
     """When each row's period began; for Freddie Mac, its origination quarter."""
     codes, labels = pd.factorize(
-        data.rows["row_id"].map(quarter_of) if data.study.source == "freddie" else data.rows["period"]
+        pd.Series(quarter_names(pa.array(data.rows["row_id"].tolist())))
+        if data.study.source == "freddie"
+        else data.rows["period"]
     )
     if not labels.str.fullmatch(r"(19|20)\d\d(Q[1-4]|-\d\d)?").all():
         raise Skip("its rows have no years or dates to join the series by")

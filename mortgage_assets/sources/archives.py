@@ -103,7 +103,7 @@ def _unpack(parent: IO[bytes], layer: Layer, is_file: bool) -> Any:
 def _naming_damage() -> Iterator[None]:
     try:
         yield
-    except (EOFError, IsalError, gzip.BadGzipFile, zipfile.BadZipFile) as error:
+    except (EOFError, IsalError, gzip.BadGzipFile, zipfile.BadZipFile) as error:  # type: ignore[misc]
         raise MortgageError(f"the archive is truncated or damaged ({error}). Download it again") from None
 
 

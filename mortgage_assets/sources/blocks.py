@@ -1,7 +1,7 @@
 """Stream a delimited file as typed Arrow tables, in bounded memory, keeping each unreadable line's number and reason.
 
-Arrow splits a block into columns of distinct texts. Each field's rule then runs once per distinct text, so the rules
-are plain Python and still cost almost nothing.
+A block is split into columns of distinct texts. Each field's rule then runs once per distinct text, so the rules are
+plain Python and still cost almost nothing.
 """
 
 import csv
@@ -16,18 +16,16 @@ from typing import Any
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
-import pyarrow.csv as pa_csv
 from isal import isal_zlib
 
 from mortgage_assets.errors import MortgageError
-from mortgage_assets.sources import archives, cells
+from mortgage_assets.sources import archives, cells, splitting
 from mortgage_assets.sources.member import Member
+from mortgage_assets.sources.splitting import MAX_LINE_BYTES, line_too_long
 from mortgage_assets.warehouse import machine
 from mortgage_assets.warehouse.schema import ARROW_TYPES, Column
 
 BLOCK_BYTES = 12 << 20
-MAX_LINE_BYTES = 1 << 16
 MAX_REJECTED_SHARE = 0.001
 MAX_THREADS = 6
 TEXT = pa.dictionary(pa.int32(), pa.string())
@@ -38,12 +36,12 @@ class Field:
     source: str
     column: Column
     parse: cells.Parser
-    unknown: tuple[str, ...] | None = None
-    """Set for a number with many distinct values: Arrow converts it, with these texts as null, where it can."""
+    is_amount: bool = False
+    """A number with many distinct values. Plain decimals stand for themselves, and only other texts are parsed."""
 
 
 def amount(source: str, column: Column, *unknown: str) -> Field:
-    return Field(source, column, cells.number(*map(str.upper, unknown)), unknown)
+    return Field(source, column, cells.number(*unknown), is_amount=True)
 
 
 @dataclass
@@ -63,7 +61,7 @@ class Tally:
         return f"{len(self.rejected):,} of the {self.lines:,} lines read are unreadable, more than 0.1%"
 
 
-def line_blocks(member: Member, advance: Callable[[int], Any] = int) -> Iterator[memoryview]:
+def line_blocks(member: Member, advance: Callable[[int], Any] = int) -> Iterator[np.ndarray]:
     """The rows' bytes in blocks of whole lines."""
     layers = [archives.Layer(*layer) for layer in member.layers]
     left = member.size or (layers[-1].size if layers else 0) or archives.size_limit(Path(member.path))
@@ -72,8 +70,8 @@ def line_blocks(member: Member, advance: Callable[[int], Any] = int) -> Iterator
             stream.readline(MAX_LINE_BYTES)
         rest = stream.read(3).removeprefix(b"\xef\xbb\xbf")
         while True:
-            block = np.empty(len(rest) + BLOCK_BYTES, np.uint8).data
-            block[: len(rest)] = rest
+            block = splitting.pooled(np.uint8, len(rest) + min(BLOCK_BYTES, left + 1))
+            block.data[: len(rest)] = rest
             if not (size := stream.readinto(block[len(rest) :])):  # type: ignore[attr-defined]
                 break
             if (left := left - size) < 0:
@@ -82,13 +80,17 @@ def line_blocks(member: Member, advance: Callable[[int], Any] = int) -> Iterator
             end = len(rest) + size
             tail = bytes(block[max(0, end - MAX_LINE_BYTES) : end])
             if len(rest := tail[tail.rfind(b"\n") + 1 :]) >= MAX_LINE_BYTES:
-                raise MortgageError(f"it has a line of over {MAX_LINE_BYTES:,} bytes")
+                raise line_too_long()
             if end > len(rest):
                 yield block[: end - len(rest)]
     if last := rest.decode(errors="replace").strip("\r\x1a\0 "):
-        if _count_fields(last, member.delimiter) < len(member.columns):
+        if len(next(csv.reader([last.replace("\r", "")], delimiter=member.delimiter))) < len(member.columns):
             raise MortgageError("it ends in the middle of a line, so it was cut short. Download it again")
-        yield memoryview(rest + b"\n")
+        yield as_block(rest)
+
+
+def as_block(lines: bytes) -> np.ndarray:
+    return np.frombuffer(bytearray(lines + b"\n"), np.uint8)
 
 
 def checksum(member: Member) -> tuple[int, int]:
@@ -105,88 +107,65 @@ def checksum(member: Member) -> tuple[int, int]:
     return crc, size
 
 
-def _count_fields(line: str, delimiter: str) -> int:
-    if '"' not in line:
-        return line.count(delimiter) + 1
-    try:
-        return len(next(csv.reader([line], delimiter=delimiter, strict=True)))
-    except csv.Error:
-        return 0
-
-
 class BlockParser:
     def __init__(self, member: Member, fields: list[Field]) -> None:
         self.member, self.fields = member, fields
-        self.present = [f for f in fields if f.source in member.columns]
-        self.types = {f.source: pa.float64() for f in self.present if f.unknown is not None and member.decimal == "."}
-        self.types |= {f.source: TEXT for f in self.present if f.unknown is None or member.decimal != "."}
+        present = [f for f in fields if f.source in member.columns]
+        numeric = [f.source for f in present if f.is_amount and member.decimal == "."]
+        self.sources, self.numeric = list(dict.fromkeys([*numeric, *(f.source for f in present)])), len(numeric)
         self.known: dict[str, dict[str, Any]] = {f.column.name: {} for f in fields}
 
-    def __call__(self, block: memoryview) -> tuple[pa.Table, int, int, list[tuple[int, str]]]:
+    def __call__(self, block: np.ndarray) -> tuple[pa.Table, int, int, list[tuple[int, str]]]:
         """The rows, the number of lines and of blank ones, and the rejected lines counted from the block's top."""
-        lines = int(np.count_nonzero(np.frombuffer(block, np.uint8) == 10))
-        with suppress(pa.ArrowInvalid):
-            table, faults = self._convert(self._split(block, self.types))
-            if table.num_rows == lines and not faults:
-                return table, lines, 0, []
-        numbers, kept, rejected, width = [], [], [], len(self.member.columns)
-        for number, line in enumerate(str(block, "utf-8", "replace").replace("\r", "").split("\n")[:-1], 1):
-            if len(line) > MAX_LINE_BYTES:
-                raise MortgageError(f"it has a line of over {MAX_LINE_BYTES:,} bytes")
-            if not line.strip(f' \t"\x1a{self.member.delimiter}'):
-                continue
-            if (found := _count_fields(line, self.member.delimiter)) == width:
-                numbers.append(number)
-                kept.append(line)
-            else:
-                rejected.append((number, f"has {found} fields, not {width}" if found else "has an unclosed quote"))
-        blank = lines - len(kept) - len(rejected)
-        table, faults = self._convert(self._split("\n".join([*kept, "", ""]).encode(), dict.fromkeys(self.types, TEXT)))
-        is_good = np.ones(table.num_rows, bool)
-        is_good[list(faults)] = False
-        rejected += [(numbers[row], reason) for row, reason in faults.items()]
-        return table.filter(is_good), lines, blank, sorted(rejected)
+        width, places = len(self.member.columns), list(map(self.member.columns.index, self.sources))
+        found = splitting.split(block, self.member.delimiter, width, places, self.numeric)
+        faults: dict[int, str] = {}
+        table = pa.table({f.column.name: self._column(f, found, faults) for f in self.fields})
+        is_blank, is_whole = found.lines == splitting.BLANK_LINE, found.lines == width
+        rejected = [
+            (line + 1, f"has {n} fields, not {width}" if (n := found.lines[line]) > 0 else "has an unclosed quote")
+            for line in np.flatnonzero(~is_blank & ~is_whole).tolist()
+        ]
+        if faults:
+            rejected += zip((np.flatnonzero(is_whole)[list(faults)] + 1).tolist(), faults.values(), strict=True)
+            table = table.take(np.delete(np.arange(len(table)), list(faults)))
+            # The texts of rejected rows must leave the dictionaries too.
+            fresh = [c.cast(pa.string()).dictionary_encode() if c.type == TEXT else c for c in table.columns]
+            table = pa.table(fresh, names=table.column_names)
+        return table, len(found.lines), int(is_blank.sum()), sorted(rejected)
 
-    def _split(self, block: bytes | memoryview, types: dict[str, pa.DataType]) -> pa.Table:
-        # Arrow has one list of null texts for all columns, so the cheap conversion takes only those that all share.
-        shared = set.intersection(*(set(f.unknown) for f in self.present if f.unknown is not None), {"NA", "Exempt"})
-        return pa_csv.read_csv(
-            pa.py_buffer(block),
-            pa_csv.ReadOptions(use_threads=False, block_size=len(block) + 1, column_names=self.member.columns),
-            pa_csv.ParseOptions(delimiter=self.member.delimiter),
-            pa_csv.ConvertOptions(column_types=types, include_columns=list(types), null_values=["", *shared]),
-        )
-
-    def _convert(self, raw: pa.Table) -> tuple[pa.Table, dict[int, str]]:
-        columns, faults = {}, dict[int, str]()
-        for f in self.fields:
-            kind = pa.type_for_alias(ARROW_TYPES[f.column.type])
-            if f.source not in self.types:
-                columns[f.column.name] = pa.nulls(raw.num_rows, TEXT if kind == pa.string() else kind)
-                continue
-            column = raw[f.source].chunk(0) if raw[f.source].num_chunks == 1 else raw[f.source].combine_chunks()
-            if column.type != TEXT:
-                extremes = [value.as_py() for value in pc.min_max(column).values()]
-                has_gap = f.column.required and column.null_count
-                is_odd = not np.isfinite(pc.sum(column).as_py() or 0)
-                if has_gap or is_odd or any(_broken_rule(f.column, value) for value in extremes):
-                    raise pa.ArrowInvalid("a value needs a closer look")
-                columns[f.column.name] = column
-                continue
-            values = [self._value(f, text) for text in column.dictionary.to_pylist()]
-            if broken := [i for i, value in enumerate(values) if isinstance(value, ValueError)]:
-                indices = column.indices.to_numpy()
-                for row in np.flatnonzero(np.isin(indices, broken)):
-                    faults.setdefault(int(row), str(values[indices[row]]))
-                values = [None if isinstance(value, ValueError) else value for value in values]
-            columns[f.column.name] = spread(pa.array(values, kind), column.indices)
-        return pa.table(columns), faults
+    def _column(self, f: Field, found: splitting.Split, faults: dict[int, str]) -> pa.Array:
+        kind, rows = pa.type_for_alias(ARROW_TYPES[f.column.type]), found.codes.shape[1]
+        if f.source not in self.sources:
+            return pa.nulls(rows, TEXT if kind == pa.string() else kind)
+        place = self.sources.index(f.source)
+        codes, values = found.codes[place], [self._value(f, text) for text in found.texts[place]]
+        values[splitting.PLAIN_NUMBER] = None
+        if broken := [i for i, value in enumerate(values) if isinstance(value, ValueError)]:
+            if broken != [splitting.EMPTY] or not codes.all():
+                for row in np.flatnonzero(np.isin(codes, broken)).tolist():
+                    faults.setdefault(row, str(values[codes[row]]))
+            values = [None if isinstance(value, ValueError) else value for value in values]
+        if place >= self.numeric:
+            return spread(pa.array(values, kind), codes)
+        if not codes.any():
+            return pa.nulls(rows, kind)
+        numbers, is_known = found.numbers[place], codes == splitting.PLAIN_NUMBER
+        if f.column.low is not None:
+            for row in np.flatnonzero(is_known & (numbers < f.column.low)).tolist():
+                faults.setdefault(row, f"{f.column.name} {numbers[row]:g} is under {f.column.low}")
+        if any(value is not None for value in values):
+            worded = np.array(values, float)[codes]
+            numbers, is_known = np.where(is_known, numbers, worded), is_known | ~np.isnan(worded)
+        return _array(kind, numbers, is_known)
 
     def _value(self, f: Field, raw: str) -> Any:
         known = self.known[f.column.name]
         if raw in known:
             return known[raw]
         text = raw.strip()
+        if text[:1] == text[-1:] == '"':
+            text = text[1:-1].replace('""', '"').strip()
         if self.member.decimal == "," and "," in text:
             with suppress(ValueError):
                 text = repr(cells.to_number(text, ","))
@@ -205,12 +184,19 @@ def spread(values: pa.Array, indices: Any) -> pa.Array:
     """`values[indices]`. Text stays dictionary-encoded, which Parquet writes without looking at it again."""
     if values.null_count == len(values):
         return pa.nulls(len(indices), TEXT if values.type == pa.string() else values.type)
-    if values.type != pa.string():
-        return values.take(indices)
-    encoded = values.dictionary_encode()
-    if len(encoded.dictionary) < len(values):
-        indices = encoded.indices.take(indices)
-    return pa.DictionaryArray.from_arrays(pa.array(indices, pa.int32()), encoded.dictionary, safe=False)
+    if values.type == pa.string():
+        encoded = values.dictionary_encode()
+        return pa.DictionaryArray.from_arrays(spread(encoded.indices, indices), encoded.dictionary, safe=False)
+    at, known = np.asarray(indices, np.intp), values.is_valid().to_numpy(zero_copy_only=False)
+    plain = values.view(pa.int32()) if values.type == pa.date32() else values
+    taken = plain.fill_null(plain[int(known.argmax())]).to_numpy(zero_copy_only=False).take(at)
+    return _array(values.type, taken, None if known[at.min(initial=len(known)) :].all() else known.take(at))
+
+
+def _array(kind: pa.DataType, values: np.ndarray, is_known: np.ndarray | None) -> pa.Array:
+    """Without the copy, and the look at every value, that `pa.array` makes of a mask."""
+    parts = [np.packbits(a, bitorder="little") if a is not None and a.dtype == bool else a for a in (is_known, values)]
+    return pa.Array.from_buffers(kind, len(values), [None if part is None else pa.py_buffer(part) for part in parts])
 
 
 def _broken_rule(column: Column, value: Any) -> str:
@@ -233,7 +219,7 @@ def read_rows(
     """The file's rows in order, parsed and finished on worker threads. It stops early in a hopeless file."""
     parser, blocks, line = BlockParser(member, fields), line_blocks(member, advance), member.skip_lines
 
-    def work(pending: Future[memoryview | None]) -> Any:
+    def work(pending: Future[np.ndarray | None]) -> Any:
         if (block := pending.result()) is None:
             return None
         table, *counts = parser(block)

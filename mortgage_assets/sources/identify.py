@@ -5,13 +5,12 @@ import re
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import suppress
-from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 
 from mortgage_assets.errors import MortgageError
-from mortgage_assets.sources import archives, blocks, cells
+from mortgage_assets.sources import archives, blocks, cells, splitting
 from mortgage_assets.sources.freddie import layouts as freddie
 from mortgage_assets.sources.hmda import layouts as hmda
 from mortgage_assets.sources.member import Member
@@ -55,8 +54,8 @@ def _recognise(member: Member, head: bytes) -> bool:
     lines = text.split("\n")
     if "\n" not in text and "\r" in text.strip():
         raise MortgageError("its lines end in a carriage return alone. Save it with ordinary line ends")
-    if max(map(len, lines)) > blocks.MAX_LINE_BYTES:
-        raise MortgageError(f"it has a line of over {blocks.MAX_LINE_BYTES:,} bytes")
+    if max(map(len, lines)) > splitting.MAX_LINE_BYTES:
+        raise splitting.line_too_long()
     lines = [line.replace("\r", "") for line in lines[:200]]
     member.delimiter = max("|\t;,", key=lambda mark: sum(line.count(mark) for line in lines))
     rows = [[cell.strip() for cell in next(csv.reader([line], delimiter=member.delimiter), [])] for line in lines]
@@ -84,22 +83,26 @@ def survey(member: Member, head: bytes | None = None) -> None:
     """Count the member's rows by year or quarter: all of them, or only those in `head`."""
     if member.kind == "macro":
         return
-    field = hmda.year_field(member) if member.kind == "hmda" else freddie.QUARTER
-    parse = blocks.BlockParser(member, [replace(field, column=replace(field.column, required=True))])
+    field = hmda.year_field(member) if member.kind == "hmda" else freddie.LOAN
+    parse = blocks.BlockParser(member, [field])
     counts, first_fault = Counter[str](), ""
-    parts: Iterator[memoryview] = blocks.line_blocks(member)
+    parts: Iterator[np.ndarray] = blocks.line_blocks(member)
     if head:
         parts = iter(
-            [memoryview(b"\n".join(head.removeprefix(b"\xef\xbb\xbf").split(b"\n")[member.skip_lines : -1]) + b"\n")]
+            [blocks.as_block(b"\n".join(head.removeprefix(b"\xef\xbb\xbf").split(b"\n")[member.skip_lines : -1]))]
         )
     for block in parts:
         if member.kind == "hmda" and member.columns[0] == field.source and (alike := _lines_that_start_alike(block)):
             with suppress(ValueError):
-                counts[str(field.parse(str(block[:4], "ascii")))] += alike
+                counts[str(field.parse(block[:4].tobytes().decode()))] += alike
                 continue
         table, _, _, rejected = parse(block)
         first_fault = first_fault or "".join(reason for _, reason in rejected[:1])
-        counts.update({str(pair["values"]): pair["counts"] for pair in table[0].value_counts().to_pylist()})
+        counts.update(
+            map(str, table[0].to_pylist())
+            if member.kind == "hmda"
+            else freddie.quarter_names(table[0].combine_chunks())
+        )
     if not counts:
         raise MortgageError(
             f"none of its rows can be read; the first: {first_fault}" if first_fault else "it has a header but no rows"
@@ -107,9 +110,8 @@ def survey(member: Member, head: bytes | None = None) -> None:
     member.rows, member.is_surveyed = dict(sorted(counts.items())), not head
 
 
-def _lines_that_start_alike(block: memoryview) -> int:
+def _lines_that_start_alike(data: np.ndarray) -> int:
     """The number of lines if all start with the same year, else 0. It spares most files a second parse."""
-    data = np.frombuffer(block, np.uint8)
-    starts = np.flatnonzero(data[:-1] == 10) + 1
+    starts = splitting.line_ends(data)[:-1] + 1
     is_alike = len(data) > 4 and all((data.take(starts + i, mode="clip") == data[i]).all() for i in range(4))
     return len(starts) + 1 if is_alike else 0

@@ -96,7 +96,7 @@ class TableFile:
         from python_calamine import CalamineWorkbook
 
         with self.path.open("rb") as file:
-            book = CalamineWorkbook.from_filelike(file)
+            book = CalamineWorkbook.from_filelike(file, load_merged_cells=False)
         if self._sheet and self._sheet not in book.sheet_names:
             raise UsageError(f"{self.path.name} has no sheet '{self._sheet}'. {nearest(self._sheet, book.sheet_names)}")
         sheets = {name: book.get_sheet_by_name(name) for name in ([self._sheet] if self._sheet else book.sheet_names)}

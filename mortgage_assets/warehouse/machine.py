@@ -1,5 +1,7 @@
 """How much of the machine this process may use."""
 
+import atexit
+import gc
 import os
 from pathlib import Path
 
@@ -30,6 +32,12 @@ def workers() -> int:
 
     memory = min([psutil.virtual_memory().total, *_limit("memory.max", "memory/memory.limit_in_bytes")])
     return max(1, min(threads(), memory // WORKER_BYTES))
+
+
+def collect_garbage_rarely() -> None:
+    """Importing Dagster and its kin makes a million lasting objects, which Python would search again and again."""
+    gc.set_threshold(200_000, 20, 20)
+    atexit.register(gc.freeze)
 
 
 def use_threads(count: int) -> None:

@@ -37,18 +37,20 @@ def _rows(result: Any) -> Iterator[tuple[Any, ...]]:
 def print_query(home: Home, query: str, form: str, out: TextIO) -> None:
     try:
         with connect(home, *tables_in(query)) as connection:
-            if (result := connection.sql(query)) is None:
-                return
             if form == "table":
-                result.show(max_rows=TABLE_ROWS, max_width=100_000, max_col_width=200)
-            elif form == "csv":
+                if (relation := connection.sql(query)) is not None:
+                    relation.show(max_rows=TABLE_ROWS, max_width=100_000, max_col_width=200)
+                return
+            result = connection.execute(query)
+            columns = [column[0] for column in result.description or ()]
+            if form == "csv":
                 writer = csv.writer(out, lineterminator="\n")
-                writer.writerow(map(as_text, result.columns))
+                writer.writerow(map(as_text, columns))
                 writer.writerows(
                     [str(v).lower() if isinstance(v, bool) else as_text(v) for v in row] for row in _rows(result)
                 )
             else:
-                names = [f"{name}_{i}" if name in result.columns[:i] else name for i, name in enumerate(result.columns)]
+                names = [f"{name}_{i}" if name in columns[:i] else name for i, name in enumerate(columns)]
                 opening = "["
                 for row in _rows(result):
                     out.write(f"{opening}\n{json.dumps(dict(zip(names, map(_plain, row), strict=True)))}")

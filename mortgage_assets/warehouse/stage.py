@@ -83,17 +83,18 @@ class Stage:
         In bulk, text is taken dictionary-encoded, and only the columns that gain from it get a dictionary or statistics.
         """
         path = self.staged[table] = self.file(self.home.path(table, self.key, self.step.name))
-        schema, options = table.arrow, {}
+        schema, options = table.arrow, dict[str, Any](compression="zstd")
         if is_bulk:
             encoded = pa.dictionary(pa.int32(), pa.string())
             schema = pa.schema((f.name, encoded if f.type == pa.string() else f.type) for f in schema)
             options = {
-                "use_dictionary": [c.name for c in table.columns if c.type != "DOUBLE" and c.name != "record"],
+                "use_dictionary": [c.name for c in table.columns if c.type == "VARCHAR"],
                 "write_statistics": [self.step.family, *table.key],
+                "compression": "lz4",
                 "write_batch_size": 1 << 14,
                 "max_rows_per_page": 1 << 18,
             }
-        with pq.ParquetWriter(path, schema, compression="zstd", store_schema=False, **options) as writer:
+        with pq.ParquetWriter(path, schema, store_schema=False, **options) as writer:
 
             def write(rows: Rows) -> None:
                 for part in (

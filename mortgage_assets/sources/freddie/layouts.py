@@ -14,7 +14,7 @@ from mortgage_assets.sources import cells
 from mortgage_assets.sources.blocks import Field, amount, spread
 from mortgage_assets.sources.cells import choice, letters, month, number, whole, words
 from mortgage_assets.sources.member import Member
-from mortgage_assets.warehouse.schema import flag, text
+from mortgage_assets.warehouse.schema import flag
 from mortgage_assets.warehouse.tables.freddie import FREDDIE_ORIGINATIONS, FREDDIE_PERFORMANCE
 
 LOAN_ID = re.compile(r"[FA](?:\d\dQ\d{8}|1\d\dQ\d{7})")
@@ -71,13 +71,6 @@ def loan_id(cell: str) -> str:
     return cell
 
 
-def quarter_of(cell: str) -> str:
-    """2019Q1 for F19Q10000001, and for the older F119Q1000001."""
-    place = loan_id(cell).index("Q")
-    year = int(cell[place - 2 : place])
-    return f"{year + (1900 if year >= 90 else 2000)}Q{cell[place + 1]}"
-
-
 def id_bytes(ids: pa.Array) -> np.ndarray:
     """Loan ids as a NumPy array that sorts and searches quickly."""
     fixed = ids.cast(pa.string()).cast(pa.binary(12))
@@ -85,9 +78,14 @@ def id_bytes(ids: pa.Array) -> np.ndarray:
 
 
 def quarters(ids: np.ndarray) -> np.ndarray:
-    """20191 for each id of 2019Q1."""
-    _, first, inverse = np.unique(ids.astype("S6"), return_index=True, return_inverse=True)
-    return np.array([int(quarter_of(i.decode()).replace("Q", "")) for i in ids[first]], np.int32)[inverse]
+    """20191 for F19Q10000001, and for the older F119Q1000001."""
+    digits = np.ascontiguousarray(ids, "S12").view(np.uint8).reshape(-1, 12)[:, 1:6].astype(np.int32) - ord("0")
+    tens, units, _, quarter = np.where(digits[:, 2:3] > 9, digits[:, :4], digits[:, 1:]).T
+    return (np.where(tens == 9, 1900, 2000) + 10 * tens + units) * 10 + quarter
+
+
+def quarter_names(ids: pa.Array) -> list[str]:
+    return [f"{quarter // 10}Q{quarter % 10}" for quarter in quarters(id_bytes(ids)).tolist()]
 
 
 def _postal_prefix(digits: int, cell: str) -> str | None:
@@ -132,7 +130,9 @@ _PERFORMANCE_RULES = {
     "sale_proceeds_usd": number("U", "C"),
     "is_disaster": YES_OR_BLANK,
 }
-QUARTER = Field("loan_id", text("period", ""), quarter_of)
+
+
+LOAN = Field("loan_id", FREDDIE_ORIGINATIONS.columns[1], loan_id)
 
 
 def fields(member: Member) -> list[Field]:

@@ -54,8 +54,9 @@ def among(ids: np.ndarray, sorted_ids: np.ndarray) -> np.ndarray:
 
 
 def of_vintage(ids: list[np.ndarray], vintage: str) -> np.ndarray:
-    loans = np.unique(np.concatenate([NO_LOANS, *ids]))
-    return loans[layouts.quarters(loans) // 10 == int(vintage)]
+    """The distinct loans of a vintage among these, sorted. They mostly are already, which a stable sort exploits."""
+    loans = np.sort(np.concatenate([NO_LOANS, *ids]), kind="stable")
+    return loans[(layouts.quarters(loans) // 10 == int(vintage)) & (loans != np.append(b"", loans[:-1]))]
 
 
 def survey(member: Member, vintage: str) -> Download:

@@ -211,7 +211,7 @@ def fields(member: Member) -> list[Field]:
     return [
         year_field(member),
         *(Field(source, COLUMNS[name], parse) for source, name, parse in rules),
-        *(amount(source, COLUMNS[name], "NA", "Exempt") for source, name in _MODERN_AMOUNTS.items() if is_modern),
+        *(amount(source, COLUMNS[name], "EXEMPT") for source, name in _MODERN_AMOUNTS.items() if is_modern),
         *people.fields(member.columns),
     ]
 
@@ -231,14 +231,14 @@ def finish(member: Member, table: pa.Table) -> pa.Table:
         columns["tract"] = join("county", "tract")
         states = columns["state"].combine_chunks()
         postal = pa.array([STATE_OF_FIPS.get(fips) for fips in states.dictionary.to_pylist()], pa.string())
-        columns["state"] = spread(postal, states.indices)
+        columns["state"] = postal.take(states.indices)
     else:
         columns["income_usd"] = pc.multiply(columns["income_usd"], 1000.0)
         kind = pc.if_else(
             pc.greater(columns["units"], 4).fill_null(False), 2, columns["is_manufactured"].cast(pa.int64())
         )
         columns["property_type"] = spread(
-            pa.array(["site-built", "manufactured", "multifamily"]), kind.combine_chunks()
+            pa.array(["site-built", "manufactured", "multifamily", None]), kind.fill_null(3)
         )
         if columns["county"].null_count:
             in_tract = pc.utf8_slice_codeunits(columns["tract"].cast(pa.string()), 0, 5)

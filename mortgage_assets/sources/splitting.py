@@ -1,0 +1,156 @@
+"""Split a block of lines into columns of distinct texts, in one compiled pass.
+
+The agencies' files have dozens of short fields a line, nearly all empty or drawn from a few codes. Finding fields and
+numbering their texts in the same pass takes about half the time that a general CSV parser needs.
+"""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+import pyarrow as pa
+from numba import njit
+
+from mortgage_assets.errors import MortgageError
+
+EMPTY, PLAIN_NUMBER = 0, 1
+"""The first two codes of every column."""
+BLANK_LINE, UNCLOSED_QUOTE = -1, -2
+MAX_LINE_BYTES = 1 << 16
+_U = np.uint64
+
+
+class Split(NamedTuple):
+    codes: np.ndarray
+    """[column, row], for the lines that have the right number of fields."""
+    texts: list[list[str]]
+    """By column, the text of each code."""
+    numbers: np.ndarray
+    """[column, row], where the code is PLAIN_NUMBER."""
+    lines: np.ndarray
+    """Each line's number of fields, or BLANK_LINE or UNCLOSED_QUOTE."""
+
+
+def line_too_long() -> MortgageError:
+    return MortgageError(f"it has a line of over {MAX_LINE_BYTES:,} bytes")
+
+
+def pooled(kind: type, *shape: int) -> np.ndarray:
+    """Uninitialised memory from Arrow's pool, which reuses pages where NumPy would ask the system for new ones."""
+    size = math.prod(shape)
+    return np.frombuffer(pa.allocate_buffer(size * np.dtype(kind).itemsize), kind, size).reshape(shape)
+
+
+def line_ends(block: np.ndarray) -> np.ndarray:
+    return np.flatnonzero(np.equal(block, 10, out=pooled(np.bool_, len(block))))
+
+
+def split(block: np.ndarray, delimiter: str, width: int, places: list[int], numeric: int) -> Split:
+    """The fields at these places. In the first `numeric` of them, a plain decimal is converted and not kept as text."""
+    ends = line_ends(block)
+    if np.diff(ends, prepend=0).max() > MAX_LINE_BYTES:
+        raise line_too_long()
+    most = min(len(ends), len(block) // width + 1)
+    codes, numbers = pooled(np.int32, len(places), most), pooled(np.float64, numeric, most)
+    lines, rows, bits = pooled(np.int32, len(ends)), -1, 14
+    layout = (
+        _U(ord(delimiter)),
+        bool(np.equal(block, 34, out=pooled(np.bool_, len(block))).any()),
+        width,
+        np.array(places, _U),
+    )
+    while rows < 0:  # The table of distinct texts was too small.
+        bits += 2
+        codes.fill(EMPTY)
+        table, found = np.zeros(1 << bits, np.uint32), pooled(np.int64, 1 << (bits - 1), 5)
+        scratch = np.empty(MAX_LINE_BYTES + 3, _U), np.full(len(places), 2, np.int64)
+        rows = _split(block, ends.view(_U), *layout, codes, numbers, lines, table, found, *scratch)
+    texts, data = [["", ""] for _ in places], block.data
+    for _, column, start, size, _ in found[1 : 1 + np.count_nonzero(table)].tolist():
+        texts[column].append(str(data[start : start + size], "utf-8", "replace"))
+    return Split(codes[:, :rows], texts, numbers[:, :rows], lines)
+
+
+@njit(cache=True, nogil=True, error_model="numpy")
+def _split(
+    data: np.ndarray,
+    ends: np.ndarray,
+    delimiter: np.uint64,
+    has_quotes: bool,
+    width: int,
+    places: np.ndarray,
+    codes: np.ndarray,
+    numbers: np.ndarray,
+    lines: np.ndarray,
+    table: np.ndarray,
+    found: np.ndarray,
+    starts: np.ndarray,
+    next_code: np.ndarray,
+) -> int:
+    """Indices are unsigned throughout, which spares each look-up a test for a negative one."""
+    zero, one, eight = _U(0), _U(1), _U(8)
+    row, entries, mask = zero, zero, _U(len(table) - 1)
+    for line in range(len(lines)):
+        first, end, fields, is_bare = ends[line - 1] + one if line else zero, ends[line], zero, one
+        while end > first and data[end - one] == 13:
+            end -= one
+        # Note where each field starts, without a branch on the delimiter.
+        starts[0] = first
+        if has_quotes:
+            for at in range(first, end):
+                starts[fields + one], is_bare = at + one, is_bare ^ _U(data[at] == 34)
+                fields += _U(data[at] == delimiter) & is_bare
+        else:
+            for at in range(first, end):
+                starts[fields + one] = at + one
+                fields += _U(data[at] == delimiter)
+        starts[fields + one] = end + one
+        while first < end and (data[first] <= 32 or data[first] == 34 or data[first] == delimiter):
+            first += one
+        lines[line] = BLANK_LINE if first >= end else np.int64(fields) + 1 if is_bare else UNCLOSED_QUOTE
+        if lines[line] != width:
+            continue
+        for column in range(len(places)):
+            place = places[column]
+            start = starts[place]
+            size, code = starts[place + one] - one - start, EMPTY
+            if not size:
+                continue
+            if column < len(numbers):
+                # Up to 15 digits over a power of ten is exact, so this is the double that float() gives.
+                digits, scale, is_plain, has_digit = 0, 0, size <= 15, False
+                for i in range(start + _U(data[start] == 45), start + size):
+                    if 48 <= data[i] <= 57:
+                        digits, scale, has_digit = digits * 10 + (data[i] - 48), scale * 10, True
+                    else:
+                        is_plain, scale = is_plain and data[i] == 46 and scale == 0, 1
+                if is_plain and has_digit:
+                    numbers[column, row], code = (
+                        (-digits if data[start] == 45 else digits) / (scale if scale else 1),
+                        PLAIN_NUMBER,
+                    )
+            if code == EMPTY:
+                key = zero  # The text itself if it has up to seven bytes, else a hash of it.
+                for i in range(start, start + size):
+                    key = (key << eight | key >> _U(53)) ^ _U(data[i])
+                slot = ((key >> _U(31) ^ key) + (_U(column) << _U(20))) * _U(0x9E3779B97F4A7C15) >> _U(36) & mask
+                while table[slot]:
+                    entry = table[slot]
+                    if _U(found[entry, 0]) == key and found[entry, 1] == column and _U(found[entry, 3]) == size:
+                        other, same = _U(found[entry, 2]), size if size < eight else zero
+                        while same < size and data[other + same] == data[start + same]:
+                            same += one
+                        if same == size:
+                            break
+                    slot = (slot + one) & mask
+                if not table[slot]:
+                    entries += one
+                    if entries == len(found):
+                        return -1
+                    table[slot], found[entries, 0], found[entries, 1] = entries, key, column
+                    found[entries, 2], found[entries, 3], found[entries, 4] = start, size, next_code[column]
+                    next_code[column] += 1
+                code = found[table[slot], 4]
+            codes[column, row] = code
+        row += one
+    return np.int64(row)  # type: ignore[return-value]

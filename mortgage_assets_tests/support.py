@@ -1,0 +1,150 @@
+"""Small invented inputs, and a way to build them without Dagster."""
+
+import io
+import json
+import os
+import subprocess
+import sys
+import zipfile
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+from scipy.special import expit
+
+from mortgage_assets import open_warehouse
+from mortgage_assets.defs import plan, steps
+from mortgage_assets.sources import inventory
+from mortgage_assets.warehouse.home import Home
+
+COMMAND = str(Path(sys.executable).with_name("mortgage"))
+ROOT = Path(__file__).parents[1]
+
+
+def real(name):
+    if not (folder := os.environ.get("MORTGAGE_TEST_DATA")):
+        pytest.skip("MORTGAGE_TEST_DATA is not set")
+    return Path(folder, name)
+
+
+def build(root, *paths, only=plan.DATA_STEPS, settings=None):
+    """Build the named steps of everything that is out of date, and return the home."""
+    if settings is not None:
+        Path(root).mkdir(exist_ok=True, parents=True)
+        Path(root, "mortgage.toml").write_text(settings)
+    home = Home(root)
+    found = inventory.scan(home, paths)
+    assert not found.problems
+    for partitions in (lambda: plan.data_partitions(home, found), lambda: plan.study_partitions(home)):
+        for partition in partitions():
+            for name in plan.out_of_date(home, partition, found, only):
+                steps.execute(home, steps.STEPS[name], partition.key)
+    return home
+
+
+def up_to(*names):
+    """These steps and all that they need."""
+    needed = [earlier for name in names for earlier in up_to(*steps.STEPS[name].needs)]
+    return [*plan.DATA_STEPS, *needed, *names]
+
+
+def study(root, table, *only, extra="", outcome="bad", bad=1):
+    """Build a study called `own` on a frame or a file: wholly, or up to the named steps."""
+    Path(root).mkdir(exist_ok=True, parents=True)
+    if isinstance(table, pd.DataFrame):
+        table.to_csv(Path(root, "own.csv"), index=False)
+    file = "own.csv" if isinstance(table, pd.DataFrame) else str(table)
+    settings = f"[studies.own]\nfile = {json.dumps(file)}\noutcome = '{outcome}'\nbad = {json.dumps(bad)}\n{extra}"
+    return build(root, only=up_to(*only) if only else None, settings=settings)
+
+
+def problems(root, *paths):
+    return " ".join(inventory.scan(Home(root), paths).problems)
+
+
+def query(home, text):
+    with open_warehouse(home) as connection:
+        return connection.sql(text).df()
+
+
+def value(home, text):
+    return query(home, text).iloc[0, 0]
+
+
+def mortgage(home, *arguments, code=0, **options):
+    done = subprocess.run(
+        [COMMAND, *map(str, arguments), "--home", str(home)], capture_output=True, text=True, **options
+    )
+    assert done.returncode == code, done.stderr
+    assert "Traceback" not in done.stderr
+    return done
+
+
+def zipped(members, method=zipfile.ZIP_DEFLATED):
+    with zipfile.ZipFile(content := io.BytesIO(), "w", method) as archive:
+        for name, data in members.items():
+            archive.writestr(name, data)
+    return content.getvalue()
+
+
+def save(folder, **files):
+    """Write files, with `__` in a name standing for the dot."""
+    folder.mkdir(exist_ok=True, parents=True)
+    for name, data in files.items():
+        (folder / name.replace("__", ".")).write_bytes(data.encode() if isinstance(data, str) else data)
+    return folder
+
+
+def yyyymm(first, month):
+    """The calendar month that is `month` on the clock of a loan whose month 1 is `first`."""
+    year, index = divmod(first // 100 * 12 + first % 100 - 2 + month, 12)
+    return year * 100 + index + 1
+
+
+def _line(fields, changes):
+    return "|".join(str(changes.get(f"f{i}", field)) for i, field in enumerate(fields, 1)) + "\n"
+
+
+def origination(loan, release=46, first=201903, **changes):
+    """`f10=999` sets the tenth field."""
+    postal, tail = ("045", "N|||N|2|N|9999") if release == 47 else ("04500", "Other servicers|||9||2|N|7")
+    text = (
+        f"740|{first}|N|204902||000|1|P|80|35|200000|80|4.5|R|N|FRM|ME|SF|{postal}|{loan}|P|360|02|A BANK, N.A.|{tail}"
+    )
+    return _line(text.split("|")[: {19: 26, 26: 30, 30: 31}.get(release, 32)], changes)
+
+
+def performance(loan, month, release=46, **changes):
+    text = f"{loan}|{month}|199000.00|0|1|359|||||4.500|0.00||||||||||||||999||||||199000.00|7|OTHER|"
+    return _line(text.split("|")[: {19: 24, 26: 30, 47: 35}.get(release, 32)], changes)
+
+
+def vintage(loans=range(1, 41), release=46, quarter="F19Q1", months=14, late=()):
+    """The text of an origination file and of its performance file. The loans in `late` go bad in month 5."""
+    ids = {n: f"{quarter}{n:0{12 - len(quarter)}d}" for n in loans}
+    rows = [
+        performance(loan, yyyymm(201903, m), release, f4=3 * (n in late and m == 5))
+        for n, loan in ids.items()
+        for m in range(1, months + 1)
+    ]
+    return "".join(origination(loan, release) for loan in ids.values()), "".join(rows)
+
+
+def applicants(rows=1500, seed=0, gap=0.0):
+    """An own table in which risk follows the score, the LTV and the channel, and women's log-odds are `gap` higher."""
+    rng = np.random.default_rng(seed)
+    table = pd.DataFrame(
+        {
+            "loan_id": [f"L{n:05d}" for n in range(rows)],
+            "credit_score": rng.normal(720, 50, rows).round(),
+            "ltv": rng.uniform(50, 97, rows).round(2),
+            "income": rng.lognormal(11, 0.5, rows).round(),
+            "channel": rng.choice(["Retail", "Broker", "Web"], rows),
+            "sex": rng.choice(["Male", "Female"], rows),
+            "year": rng.integers(2018, 2022, rows),
+        }
+    )
+    risk = (720 - table["credit_score"]) / 45 + (table["ltv"] - 75) / 25 + 0.7 * (table["channel"] == "Broker")
+    table["bad"] = (rng.random(rows) < expit(risk - 1.9 + gap * (table["sex"] == "Female"))).astype(int)
+    return table.assign(credit_score=table["credit_score"].mask(rng.random(rows) < 0.05))
