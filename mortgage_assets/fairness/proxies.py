@@ -19,6 +19,8 @@ from mortgage_assets.warehouse.stage import Stage
 from mortgage_assets.warehouse.tables.fairness import AUDIT_TRAIL, GROUP_PREDICTABILITY, MISSINGNESS, PROXY_AUDIT
 
 MAX_ROWS, MAX_PREDICTED_ROWS, MIN_GROUP_ROWS = 300_000, 30_000, 50
+FEW_VALUES = 6
+"""A number with no more values than this, such as a count of dependants, is tested as a category."""
 
 
 def association(column: pd.Series, groups: np.ndarray) -> dict[str, Any] | None:
@@ -28,7 +30,7 @@ def association(column: pd.Series, groups: np.ndarray) -> dict[str, Any] | None:
     n, sizes, ties = len(values), np.bincount(group), np.bincount(values)
     if len(sizes) < 2 or len(ties) < 2:
         return None
-    if column.dtype == "category":
+    if column.dtype == "category" or len(ties) <= FEW_VALUES:
         observed = np.bincount(values * len(sizes) + group, minlength=len(ties) * len(sizes)).reshape(len(ties), -1)
         expected = np.outer(ties, sizes) / n
         statistic, freedom = ((observed - expected) ** 2 / expected).sum(), (len(ties) - 1) * (len(sizes) - 1)

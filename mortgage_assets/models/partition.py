@@ -18,7 +18,7 @@ class Limits(NamedTuple):
 def best_partitions(
     good: np.ndarray, bad: np.ndarray, totals: tuple[float, float], limits: Limits
 ) -> tuple[tuple[float, list[int]], tuple[float, list[int]]]:
-    """The best partition whose bad rate rises throughout, and the best whose rate rises and then falls.
+    """The best partition whose bad rate rises throughout, and the best whose rate falls after any rise.
 
     Each comes as its information value less the penalties, and the pre-bins at which a new bin starts. Every
     bin has `min_rows` rows and both outcomes. Swap `good` and `bad` for falling rates and valleys.

@@ -93,11 +93,16 @@ def diagonal(top: float, bottom: float = 0) -> Spec:
     return {"data": {"values": [{"at": bottom}, {"at": top}]}} | layer(mark, **ends)
 
 
-def draw(frame: pd.DataFrame, *layers: Spec, height: int | Spec = 230) -> Spec:
+def draw(frame: pd.DataFrame, *layers: Spec, height: int = 230) -> Spec:
     """Only the columns that are drawn go into the page."""
     used = {e.get("field") for part in layers for e in part["encoding"].values()}
     data = {"name": "rows", "values": records(frame[[column for column in frame if column in used]])}
     return {"data": data, "layer": list(layers), "width": "container", "height": height}
+
+
+def _height(frame: pd.DataFrame, field: str, step: int, beside: str | None = None) -> int:
+    """Room for each label. The frame of a chart that the page's script fills has only those labels."""
+    return int(frame[field].nunique()) * (max(step, 11 * frame[beside].nunique()) if beside else step)
 
 
 def lines(frame: pd.DataFrame, x: Spec, y: Spec, by: str | None = None, *more: Spec, points: bool = False) -> Spec:
@@ -106,9 +111,11 @@ def lines(frame: pd.DataFrame, x: Spec, y: Spec, by: str | None = None, *more: S
 
 def bars(frame: pd.DataFrame, x: Spec, y: str, by: str | None = None, *more: Spec, side_by_side: bool = False) -> Spec:
     offset = {"yOffset": label(str(by))} if side_by_side else {}
-    size = {"step": 9 if side_by_side else 21}
     return draw(
-        frame, layer("bar", x=x | {"stack": None}, y=label(y), **_colour(frame, by), **offset), *more, height=size
+        frame,
+        layer("bar", x=x | {"stack": None}, y=label(y), **_colour(frame, by), **offset),
+        *more,
+        height=_height(frame, y, 21, by if side_by_side else None),
     )
 
 
@@ -123,11 +130,11 @@ def intervals(
     side_by_side: bool = False,
 ) -> Spec:
     """A dot for each estimate on a line for its interval."""
-    x = x | {"scale": {"zero": False} | x["scale"]}
+    x = x if "type" in x["scale"] else x | {"scale": {"zero": False} | x["scale"]}
     shared = {"y": label(y), **_colour(frame, by)} | ({"yOffset": label(str(by))} if side_by_side else {})
     span = layer({"type": "rule", "strokeWidth": 2, "clip": True}, x=x | {"field": low}, x2={"field": high}, **shared)
     dot = layer({"type": "point", "filled": True, "size": 55, "opacity": 1, "clip": True}, x=x, **shared)
-    return draw(frame, span, dot, *more, height={"step": 10 if side_by_side else 21})
+    return draw(frame, span, dot, *more, height=_height(frame, y, 21, by if side_by_side else None))
 
 
 def heat_map(frame: pd.DataFrame, x: Spec, y: Spec, value: str, form: str, top: float = 1) -> Spec:
@@ -139,4 +146,4 @@ def heat_map(frame: pd.DataFrame, x: Spec, y: Spec, value: str, form: str, top: 
     }
     ink = {"condition": {"test": f"datum.{value} > {0.55 * top}", "value": "white"}, "value": "#1d2733"}
     text = layer({"type": "text", "fontSize": 11}, x=x, y=y, text={"field": value, "format": form}, color=ink)
-    return draw(frame, layer("rect", x=x, y=y, color=colour), text, height={"step": 24})
+    return draw(frame, layer("rect", x=x, y=y, color=colour), text, height=_height(frame, y["field"], 24))

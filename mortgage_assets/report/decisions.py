@@ -77,7 +77,13 @@ def cutoff(r: Results) -> Iterator[Block]:
     )
     if len(groups):
         air = number("air", "Approval ratio against the reference group", domainMin=0)
-        spec = charts.bars(pd.DataFrame(), air, "group", None, charts.rule("x", r.settings.fairness.min_air))
+        spec = charts.bars(
+            pd.DataFrame({"group": range(len(groups))}),
+            air,
+            "group",
+            None,
+            charts.rule("x", r.settings.fairness.min_air),
+        )
         yield Chart("Approval ratios at that cut-off", spec, "Groups with at least 50 test rows.", name="ratios")
     results = r("cutoff_results")
     columns = {

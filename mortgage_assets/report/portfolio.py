@@ -126,7 +126,11 @@ def _transitions(query: Query) -> Iterator[Block]:
         "axis": {"orient": "top", "labelAngle": 0},
     }
     spec = charts.heat_map(
-        pd.DataFrame(), x, charts.label("from", "State last month") | {"scale": {"domain": states}}, "share", ".1%"
+        pd.DataFrame({"from": states}),
+        x,
+        charts.label("from", "State last month") | {"scale": {"domain": states}},
+        "share",
+        ".1%",
     )
     yield Chart(
         "Transition matrix", spec, "Each row sums to 100%. A row is empty if no loan was in that state.", True, "matrix"

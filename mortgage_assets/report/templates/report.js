@@ -96,7 +96,7 @@ async function drawCharts() {
     const spec = { ...dataOf(element.parentElement), autosize: { type: "fit-x", contains: "padding" } };
     const { name } = element.dataset;
     for (const { data } of [spec, ...spec.layer]) if (data) data.values = latest[name]?.[data.name] ?? data.values;
-    views[name] = (await vegaEmbed(element, spec, { config, renderer: "svg", actions: false, logLevel: 1 })).view;
+    views[name] = (await vegaEmbed(element, spec, { config, renderer: "svg", actions: false })).view;
     await new Promise((next) => setTimeout(next));
   }
 }

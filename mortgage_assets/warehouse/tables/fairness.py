@@ -96,7 +96,7 @@ PROXY_AUDIT = Table(
         ATTRIBUTE,
         text("test", "Mann-Whitney, Kruskal-Wallis or chi-square"),
         count("n", "Rows"),
-        number("effect", "Rank correlation for a number, Cramér's V for a category"),
+        number("effect", "Cramér's V with chi-square, else rank correlation"),
         P_VALUE,
         P_HOLM,
         flag("is_strong", "A large effect that is also significant"),

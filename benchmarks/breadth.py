@@ -1,0 +1,108 @@
+"""Time every command and asset on simulated data of one size.
+
+python benchmarks/breadth.py {small,usual,large,scale} [--keep FOLDER]
+
+To hold it to a memory cap, start it in a control group, such as `systemd-run --user --scope -p MemoryMax=4G`.
+"""
+
+import argparse
+import shutil
+import sys
+import tempfile
+from collections import Counter
+from pathlib import Path
+
+from measure import measure
+from tabulate import tabulate
+
+from mortgage_assets import open_warehouse
+from mortgage_assets.defs.steps import STEPS
+from mortgage_assets.warehouse.home import Home
+
+# Vintages, loans in each, HMDA records, rows of the own table, and the free disk that it all needs in GB.
+SIZES = {
+    "small": ("2007", 600, 600, 600, 1),
+    "usual": ("2006-2009,2017-2022", 50_000, 1_000_000, 50_000, 3),
+    "large": ("2006-2009,2017-2022", 500_000, 10_000_000, 500_000, 15),
+    "scale": ("2006-2009", 850_000, 25_000_000, 0, 15),
+}
+MORTGAGE = Path(sys.executable).with_name("mortgage")
+PYTHON = """
+import sys, pandas, mortgage_assets
+mortgage_assets.load_model("own", "xgboost", sys.argv[1]).score(pandas.read_csv(sys.argv[2]))
+"""
+
+
+def own_table(rows: int, path: Path, folder: Path) -> None:
+    from modelling import table
+
+    (folder / "seed").write_text(str(rows))
+    X, y = table(folder, rows)
+    X.round(4).assign(bad=(y | (X.index % 12 == 0)).astype(int), sex=["FM"[i % 2] for i in range(rows)]).to_csv(
+        path, index=False
+    )
+
+
+def main(size: str, folder: Path) -> None:
+    vintages, loans, records, own_rows, needs = SIZES[size]
+    if (free := shutil.disk_usage(folder).free / 1e9) < needs:
+        raise SystemExit(f"This needs {needs} GB of free disk, and {folder} has {free:.0f}.")
+    home, lines = Home(folder / "home"), []
+
+    def timed(label: str, *arguments: object, program: tuple = (MORTGAGE,)) -> None:
+        seconds, memory, _ = measure([*program, *arguments, *(["--home", home.root] if program == (MORTGAGE,) else [])])
+        lines.append([label, f"{seconds:.2f}", f"{memory:.2f}"])
+        print(*lines[-1], sep="  ", file=sys.stderr)
+
+    timed(
+        "simulate",
+        "simulate",
+        folder / "in",
+        "--vintages",
+        vintages,
+        "--loans",
+        loans,
+        "--full",
+        "--years",
+        2023,
+        "--records",
+        records,
+    )
+    timed("run --data-only, Freddie Mac", "run", *(folder / "in").glob("historical*"), "--data-only")
+    timed("run --data-only, HMDA", "run", *(folder / "in").glob("*hmda*"), "--data-only")
+    timed("run: portfolio and both studies", "run")
+    timed("run with nothing to do", "run")
+    timed("status", "status")
+    timed("sql", "sql", "SELECT vintage, avg(is_90dpd::INT) FROM freddie_cohorts GROUP BY 1")
+    timed("--help", "--help", program=(sys.executable, MORTGAGE))
+    timed("explain", "explain", "F07Q10000001")
+    if own_rows:
+        own_table(own_rows, table := folder / "own.csv", folder)
+        timed("study", "study", table, "--outcome", "bad", "--bad", 1)
+        home.settings_file.write_text(home.settings_text() + "costs.lgd = 0.3\n")
+        timed("run after a cost changes", "run")
+        timed("score", "score", table, "--study", "own", "--model", "xgboost", "--out", folder / "out.csv")
+        timed("Python: load_model and score", home.root, table, program=(sys.executable, "-c", PYTHON))
+        timed("experiments", "experiments", "own")
+    seconds = Counter()
+    for step in STEPS:
+        seconds.update({step: sum(manifest.seconds for manifest in home.built(step).values())})
+    with open_warehouse(home) as connection:
+        [(rows,)] = connection.sql("SELECT count(*) FROM freddie_performance").fetchall()
+    sizes = {name: sum(p.stat().st_size for p in (folder / name).rglob("*.*")) / 1e9 for name in ("in", "home")}
+    freddie = sum(path.stat().st_size for path in home.root.glob("warehouse/freddie*/*")) / 1e9
+    print(
+        f"{rows:,} performance rows. {sizes['in']:.2f} GB of zips, {sizes['home']:.2f} GB of home, {freddie:.2f} of it Freddie Mac's."
+    )
+    print(tabulate(lines, ["command", "seconds", "peak GB"], "github"))
+    print(tabulate(seconds.most_common(), ["asset", "seconds over all partitions"], "github", floatfmt=".1f"))
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("size", choices=SIZES)
+    parser.add_argument("--keep", type=Path, help="Work in this folder and leave it in place")
+    options = parser.parse_args()
+    with tempfile.TemporaryDirectory() as temporary:
+        (work := options.keep or Path(temporary)).mkdir(exist_ok=True)
+        main(options.size, work)

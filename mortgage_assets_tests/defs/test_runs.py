@@ -1,0 +1,119 @@
+import shutil
+
+import dagster as dg
+import pytest
+
+from mortgage_assets.defs import automation, graph, plan, runner
+from mortgage_assets.defs.instance import open_instance
+from mortgage_assets.simulate import freddie
+from mortgage_assets.sources import inventory
+from mortgage_assets.warehouse.home import Home
+from mortgage_assets_tests.support import ROOT, origination, save, value, vintage
+
+LOANS, ROWS = vintage()
+
+
+def stale(root):
+    found = inventory.scan(home := Home(root))
+    every = plan.data_partitions(home, found) + plan.study_partitions(home)
+    return {p.key: list(steps) for p in every if (steps := plan.out_of_date(home, p, found))}
+
+
+def test_the_graph_is_sound_and_described(home):
+    definitions = graph.definitions(home)
+    dg.Definitions.validate_loadable(definitions)
+    specs = {spec.key.path[0]: spec for spec in definitions.resolve_all_asset_specs()}
+    assert {
+        "freddie_performance",
+        "hmda_sample",
+        "transitions",
+        "scorecard",
+        "reason_codes",
+        "bias_audit",
+        "report",
+    } <= specs.keys()
+    assert all(spec.description and spec.partitions_def for spec in specs.values())
+    assert "mortgage_assets.definitions" in (ROOT / "workspace.yaml").read_text()
+
+
+def test_a_failed_gate_blocks_its_partition_alone_and_dagster_shows_it(home):
+    other = vintage(quarter="F20Q1")
+    save(home / "raw", a=LOANS, b=ROWS, c=other[0] + origination("F20Q10000001"), d=other[1])
+    outcome = runner.run(Home(home), workers=1)
+    assert outcome.exit_code == 1 and "unique_key" in outcome.failures[plan.Partition("vintage", "2020")].message
+    assert value(home, "SELECT list(DISTINCT vintage)::VARCHAR FROM freddie_cohorts") == "[2019]"
+    with open_instance(Home(home)) as instance:
+        assert instance.get_materialized_partitions(dg.AssetKey("freddie_cohorts")) == {"2019"}
+        [record] = instance.fetch_materializations(dg.AssetKey("freddie_performance"), 5).records
+        assert record.asset_materialization.metadata["dagster/row_count"].value == 560
+        assert "F19Q10000001" in record.asset_materialization.metadata["preview"].value
+        key = dg.AssetCheckKey(dg.AssetKey("freddie_originations"), "unique_key")
+        checks = instance.event_log_storage.get_asset_check_execution_history(key, 9)
+        assert {check.partition: check.status.value for check in checks} == {"2019": "SUCCEEDED", "2020": "FAILED"}
+
+
+def test_only_what_changed_is_out_of_date(simulated, home):
+    shutil.copytree(simulated.root, home)
+    assert stale(home) == {}
+    (home / "raw" / "sample_2007.zip").rename(home / "raw" / "renamed.zip")
+    assert stale(home) == {}
+    (home / "mortgage.toml").write_text("[studies.delinquency.costs]\nlgd = 0.3")
+    assert stale(home) == {
+        "delinquency": [
+            "cutoffs",
+            "reason_codes",
+            "bias_audit",
+            "companion_audit",
+            "alternatives",
+            "recommendations",
+            "report",
+        ]
+    }
+    (home / "mortgage.toml").unlink()
+    freddie.write_vintage(home / "raw", 2009, 500, cutoff=2012 * 12)
+    outcome = runner.run(Home(home), workers=1)
+    assert [partition.key for partition in outcome.built] == ["2009", "delinquency"] and not outcome.exit_code
+    assert not runner.run(Home(home)).built
+
+
+def test_the_sensor_waits_for_files_to_settle_and_builds_data_before_studies(home):
+    definitions, cursor = graph.definitions(home), None
+    assert definitions.resolve_sensor_def("new_data").default_status == dg.DefaultSensorStatus.RUNNING
+
+    def tick():
+        nonlocal cursor
+        context = dg.build_sensor_context(instance=instance, cursor=cursor)
+        result = automation.look_for_work(context, graph.Warehouse(root=str(home)))
+        cursor = result.cursor
+        for request in result.dynamic_partitions_requests:
+            instance.add_dynamic_partitions(request.partitions_def_name, request.partition_keys)
+        for run in result.run_requests or ():
+            options = {
+                "partition_key": run.partition_key,
+                "asset_selection": run.asset_selection,
+                "raise_on_error": False,
+            }
+            job = definitions.resolve_job_def(run.job_name)
+            job.execute_in_process(instance=instance, tags={"dagster/run_key": run.run_key}, **options)
+        return [run.partition_key for run in result.run_requests or ()]
+
+    with open_instance(Home(home)) as instance:
+        save(home / "raw", a=LOANS, b=ROWS[:500])
+        assert tick() == []
+        save(home / "raw", b=ROWS)
+        assert [tick() for _ in range(4)] == [[], ["2019"], ["delinquency"], []]
+        save(home / "raw", a=LOANS + origination("F19Q10000001"))
+        assert [tick() for _ in range(3)] == [[], ["2019"], []]
+    assert value(home, "SELECT count(*) FROM freddie_originations") == 40 and (home / "warehouse.duckdb").exists()
+
+
+def test_a_misspelt_column_in_the_settings_is_a_usage_error(own_copy):
+    own_copy.settings_file.write_text(own_copy.settings_text() + "exclude = ['incom']")
+    outcome = runner.run(Home(own_copy.root))
+    assert outcome.exit_code == 2 and "Did you mean 'income'" in next(iter(outcome.failures.values())).message
+
+
+@pytest.mark.parametrize("name", ["warehouse/metrics/own.parquet", "reports/own.html"])
+def test_a_deleted_file_is_built_again(own_copy, name):
+    (own_copy.root / name).unlink()
+    assert runner.run(own_copy).built and (own_copy.root / name).exists()

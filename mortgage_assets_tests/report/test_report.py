@@ -1,0 +1,115 @@
+import re
+import shutil
+
+import pandas as pd
+import pytest
+from playwright.sync_api import sync_playwright
+
+from mortgage_assets.report.marks import markdown_table
+from mortgage_assets_tests.support import build, query, value
+
+QUIET = [
+    "--disable-background-networking",
+    "--disable-component-update",
+    "--disable-sync",
+    "--disable-quic",
+    "--no-first-run",
+]
+
+
+@pytest.fixture
+def open_report():
+    if not (browser := shutil.which("chromium") or shutil.which("chromium-browser") or shutil.which("google-chrome")):
+        pytest.skip("there is no Chromium")
+    faults = []
+    with sync_playwright() as playwright:
+        page = playwright.chromium.launch(executable_path=browser, args=QUIET).new_page()
+        page.on("console", lambda message: faults.append(message.text))
+        page.on("pageerror", lambda error: faults.append(str(error)))
+        page.on("dialog", lambda dialog: faults.append(dialog.message))
+        page.on(
+            "request", lambda request: request.url.startswith(("file:", "data:", "blob:")) or faults.append(request.url)
+        )
+
+        def show(home, study):
+            page.goto((home.reports / f"{study}.html").as_uri())
+            page.wait_for_selector("body[data-ready]")
+            return page
+
+        yield show
+    assert not faults
+
+
+def readout(home):
+    row = query(home, "FROM cutoff_results WHERE model = 'scorecard' AND policy = 'chosen' AND dimension = 'all'").iloc[
+        0
+    ]
+    return f"Best cut-off {row.threshold:.2%} · approves {row.approval_rate:.1%} of the test set · costs ${row.realised_cost_usd:,.0f}"
+
+
+def test_the_sliders_give_the_pipelines_numbers(own_copy, open_report):
+    page = open_report(own_copy, "own")
+    assert page.inner_text("#costs p").startswith(readout(own_copy))
+    air = value(own_copy, "SELECT air FROM bias_audit WHERE decider = 'scorecard' AND group_name = 'Female'")
+    assert page.evaluate("latest.ratios.rows[0].air") == pytest.approx(air, abs=1e-4)
+    before = page.inner_html("[data-name=costs]")
+    for name, setting in {"lgd": "0.3", "margin": "0.12", "ead": "20000"}.items():
+        page.fill(f"input[name={name}]", setting)
+    moved = build(
+        own_copy.root,
+        only=None,
+        settings=own_copy.settings_text() + "costs = {lgd = 0.3, margin = 0.12, ead_usd = 20000}",
+    )
+    shown, expected = (
+        [float(n.replace(",", "")) for n in re.findall(r"\d[\d,.]*\d", text)[:3]]
+        for text in (page.inner_text("#costs p"), readout(moved))
+    )
+    assert shown[0] == expected[0] and shown[1:] == pytest.approx(expected[1:], rel=0.03)
+    assert page.inner_html("[data-name=costs]") != before
+
+
+def test_users_text_stays_text_on_the_page_and_in_downloads(own, open_report):
+    page = open_report(own, "own")
+    assert page.locator("img").count() == 0 and "<img src=x" in page.text_content("#scorecard")
+    page.click("text=The whole scorecard")
+    with page.expect_download() as download:
+        page.click("#scorecard details[open] .download")
+    table = pd.read_csv(download.value.path(), encoding="utf-8-sig")
+    assert table["points"].tolist() == query(own, "FROM scorecard")["points"].tolist()
+    assert table["bin"].str.startswith("'=1+1").any() and not table["bin"].str.startswith("=").any()
+
+
+def test_the_month_picker_drives_the_matrix(simulated, open_report):
+    page = open_report(simulated, "delinquency")
+    page.select_option("select[name=month]", "2008-12")
+    page.select_option("select[name=age]", "2 years")
+    shown = pd.DataFrame(page.evaluate("latest.matrix.rows")).set_index(["from", "to"])["share"].to_dict()
+    stored = query(simulated, "FROM transition_matrix(in_month := '2008-12-01', min_age := 2, max_age := 2)")
+    assert shown == pytest.approx(stored.set_index(["from_state", "to_state"])["share"].to_dict())
+
+
+@pytest.mark.parametrize("study", ["delinquency", "denial"])
+def test_every_chart_is_drawn_and_it_prints(simulated, open_report, study):
+    page = open_report(simulated, study)
+    assert page.locator(".chart:visible").count() == page.locator(".chart:visible > svg").count() > 25
+    assert page.is_visible("nav >> text=SIMULATED DATA") and page.pdf().startswith(b"%PDF")
+
+
+def test_a_report_is_small_and_holds_no_row(simulated, own):
+    for home, study, ids in ((simulated, "delinquency", r"F\d\dQ\d{8}"), (own, "own", r"\bL0\d{4}\b")):
+        page, card = ((home.reports / f"{study}.{suffix}").read_text() for suffix in ("html", "md"))
+        assert len(page) < 4e6 and not re.search(ids, page + card)
+        area = value(
+            home,
+            f"SELECT value FROM metrics JOIN verdicts USING (study, model) WHERE is_champion AND study = '{study}' AND split = 'test' AND metric = 'auc'",
+        )
+        assert f"Test AUC {area:.3f}" in page and f"Test AUC {area:.3f}" in card and "Monitoring thresholds" in card
+        assert not re.search(r"\bnan\b", re.sub(r"(?s)<script.*?</script>", "", page) + card)
+
+
+def test_markdown_keeps_text_as_text():
+    assert markdown_table([{"a_b": "![x](http://y)|<b>\nz"}]).splitlines() == [
+        "| a_b |",
+        "| --- |",
+        r"| !\[x\](http:\//y)\|\<b\> z |",
+    ]

@@ -1,0 +1,54 @@
+import numpy as np
+import pandas as pd
+import pytest
+from scipy.special import expit
+from sklearn.metrics import roc_auc_score
+
+from mortgage_assets_tests.support import applicants, query, study, value
+
+
+def test_published_metrics_follow_from_published_predictions(own):
+    published = query(own, "FROM metrics WHERE split = 'test' AND metric = 'auc'").set_index("model")
+    for name, rows in query(own, "FROM predictions WHERE split = 'test'").groupby("model"):
+        found = published.loc[name]
+        assert found.low < found.value == pytest.approx(roc_auc_score(rows["is_bad"], rows["probability"]))
+    for view in ("metrics", "verdicts", "cutoffs", "cutoff_results", "calibration_bands", "swap_sets", "group_metrics"):
+        assert "own" in set(query(own, f"FROM {view}")["model"])
+
+
+def test_segments_and_young_vintages(simulated):
+    assert value(simulated, "SELECT count(DISTINCT segment) FROM segment_metrics WHERE study = 'delinquency'") == 3 + 4
+    young = query(simulated, "FROM stability WHERE subject = 'credit_score' AND segment = '2010'").iloc[0]
+    assert young.split == "unlabelled" and young.psi > 0.1 and young.points_shift > 0
+    by_period = "SELECT sum(n) FROM scorecard_by_period WHERE feature = 'credit_score'"
+    assert value(simulated, by_period) == value(
+        simulated, "SELECT count(*) FROM study_dataset WHERE study = 'delinquency'"
+    )
+
+
+def test_robustness_checks_pass_on_a_sound_model(simulated):
+    checks = {check["name"]: check["passed"] for check in simulated.manifest("robustness", "delinquency").checks}
+    assert checks["shuffled_labels"] and checks["top_features_matter"] and checks["hazard_model_agrees"]
+    curve = query(simulated, "FROM incidence WHERE event = 'bad'")
+    assert curve["predicted"].is_monotonic_increasing and curve["predicted"].iloc[-1] == pytest.approx(
+        curve["observed"].iloc[-1], rel=0.5
+    )
+
+
+def test_boosting_is_champion_only_where_it_adds_value(own, home):
+    rng = np.random.default_rng(0)
+    table = pd.DataFrame(rng.normal(size=(4000, 2)), columns=["a", "b"])
+    table["bad"] = (rng.random(4000) < expit(2 * table["a"] * table["b"] + 0.4 * table["a"] - 1)).astype(int)
+    assert value(study(home, table, "metrics"), "SELECT verdict FROM verdicts WHERE is_champion") == "adds value"
+    assert value(own, "SELECT model FROM verdicts WHERE is_champion") == "scorecard"
+
+
+def test_warnings_become_findings(home):
+    table = applicants(4000)
+    later = table["year"] == 2021
+    table.loc[later, "income"] *= 3
+    table.loc[later, "bad"] = (np.random.default_rng(1).random(later.sum()) < 0.03).astype(int)
+    built = study(home, table, "metrics", "cutoffs", extra="period = 'year'\ntest = [2021]")
+    assert {"ranks_well", "is_calibrated", "population_is_stable", "cutoff_pays"} <= set(
+        query(built, "FROM findings")["code"]
+    )
