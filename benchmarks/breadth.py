@@ -2,7 +2,6 @@
 
 python benchmarks/breadth.py {small,usual,large,scale} [--keep FOLDER]
 
-To hold it to a memory cap, start it in a control group, such as `systemd-run --user --scope -p MemoryMax=4G`.
 """
 
 import argparse
