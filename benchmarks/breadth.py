@@ -91,7 +91,8 @@ def main(size: str, folder: Path) -> None:
     sizes = {name: sum(p.stat().st_size for p in (folder / name).rglob("*.*")) / 1e9 for name in ("in", "home")}
     freddie = sum(path.stat().st_size for path in home.root.glob("warehouse/freddie*/*")) / 1e9
     print(
-        f"{rows:,} performance rows. {sizes['in']:.2f} GB of zips, {sizes['home']:.2f} GB of home, {freddie:.2f} of it Freddie Mac's."
+        f"{rows:,} performance rows. {sizes['in']:.2f} GB of zips, {sizes['home']:.2f} GB of home, {freddie:.2f} of it "
+        "Freddie Mac's."
     )
     print(tabulate(lines, ["command", "seconds", "peak GB"], "github"))
     print(tabulate(seconds.most_common(), ["asset", "seconds over all partitions"], "github", floatfmt=".1f"))

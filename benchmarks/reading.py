@@ -57,7 +57,8 @@ def _ask(folder: Path, query: str):
     return list(open_warehouse(folder / "out").sql(query).fetchall()[0])
 
 
-FREDDIE_COUNTS = """SELECT (SELECT count(*) FROM freddie_performance), count_if(is_90dpd), count_if(is_90dpd_outside_relief)
+FREDDIE_COUNTS = """SELECT (SELECT count(*) FROM freddie_performance), count_if(is_90dpd),
+    count_if(is_90dpd_outside_relief)
     FROM freddie_cohorts"""
 
 

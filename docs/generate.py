@@ -1,5 +1,6 @@
 """Write the pages that follow from the code: the data dictionary and the reference of commands and settings."""
 
+import json
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -44,9 +45,11 @@ def settings(section: type[BaseModel], title: str) -> Iterator[str]:
     inner = {}
     for name, field in section.model_fields.items():
         if name == "studies" or field.default_factory:
-            inner["studies.NAME" if name == "studies" else f"{title}.{name}".strip(".")] = field.default_factory or StudySettings
+            inner["studies.NAME" if name == "studies" else f"{title}.{name}".strip(".")] = (
+                field.default_factory or StudySettings
+            )
         else:
-            default = "" if field.default in (None, "", [], {}) else f"`{str(field.default).replace('Tr', 'tr').replace('Fa', 'fa')}`"
+            default = "" if field.default in (None, "", [], {}) else f"`{json.dumps(field.default)}`"
             yield f"| `{name}` | {default} | {field.description} |"
     for name, model in inner.items():
         yield from settings(model, name)

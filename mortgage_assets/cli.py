@@ -203,6 +203,8 @@ def sql(home: Home, query: str, form: str) -> None:
     if not home.root.is_dir():
         raise UsageError(f"There is no home at {home.root}. Name it with --home, or start with `mortgage run`.")
     print_query(home, query, form, sys.stdout)
+    if home.has_simulated_data():
+        click.echo("This home holds SIMULATED data.", err=True)
 
 
 @main.command()

@@ -31,7 +31,8 @@ def explain(home: Home, row_id: str, study: str | None = None, model: str | None
         ).fetchall()
     if vintages:
         row_id = row_id.upper()
-        holders = [name for name in home.built("cutoffs") if home.settings.studies[name].source == "freddie"]
+        holders = [name for name, settings in home.settings.studies.items() if settings.source == "freddie"]
+    holders = [name for name in holders if name in home.built("cutoffs")]
     if study:
         holders = [name for name in holders if name == home.choose_study(study)]
     elif "delinquency" in holders:
@@ -39,7 +40,7 @@ def explain(home: Home, row_id: str, study: str | None = None, model: str | None
     if len(holders) > 1:
         raise UsageError(f"The studies {', '.join(holders)} each have a row {row_id}. Choose one with --study.")
     if not holders and not vintages:
-        raise MortgageError(f"No loan or row '{row_id}' is in {study or 'any study or vintage'}.")
+        raise MortgageError(f"No loan or row '{row_id}' is in {study or 'any vintage, or any study with a model'}.")
     vintage = str(vintages[0][0]) if vintages else None
     parts = (
         [_decision(Scorer(home, holders[0], model), row_id, vintage)] if holders else [f"{row_id}: no model is built."]
@@ -74,9 +75,8 @@ def _decision(scorer: Scorer, row_id: str, vintage: str | None) -> str:
     if any("credit score" in reason.lower() for reason in reasons):
         lines.append("This notice is incomplete without the credit bureau's key factors for the score.")
     for split, is_bad in found.rows[["split", "is_bad"]].itertuples(index=False):
-        lines.append(
-            f"\nOutcome ({study.outcome}): {'not known yet' if pd.isna(is_bad) else 'yes' if is_bad else 'no'}; a {split} row."
-        )
+        happened = "not known yet" if pd.isna(is_bad) else "yes" if is_bad else "no"
+        lines.append(f"\nOutcome ({study.outcome}): {happened}. It is among the {split} rows.")
     return "\n".join(lines)
 
 
@@ -89,7 +89,8 @@ def _history(home: Home, loan_id: str, vintage: str, holders: list[str]) -> str:
         months = connection.execute(
             """SELECT datediff('month', first_payment_month, month) + 1 AS n, strftime(month, '%Y-%m') AS month,
                 p.balance_usd, if(is_reo, 'REO', months_late::VARCHAR) AS months_late,
-                concat_ws(' ', assistance, if(is_disaster, 'disaster', NULL)) AS relief, modification, exit_code, loss_usd
+                concat_ws(' ', assistance, if(is_disaster, 'disaster', NULL)) AS relief, modification, exit_code,
+                loss_usd
             FROM freddie_performance p JOIN freddie_originations USING (loan_id)
             WHERE loan_id = ? AND (n <= ? OR months_late >= 3 OR is_reo OR exit_code IS NOT NULL) ORDER BY n""",
             [loan_id, horizon],

@@ -14,7 +14,7 @@ from mortgage_assets.studies.features import Feature
 
 MAX_REASONS, REFERENCE_SHARE = 4, 0.05
 LEAST_CONTRIBUTIONS = np.array([1e-6, 0.01, 0.01, 0.01])
-"""By rank. The first has only to exceed rounding error; a later one that raises the odds by under 1% is no principal reason."""
+"""By rank. The first must exceed rounding error, and a later one raise the odds by 1%."""
 
 
 class Explainer:
@@ -40,7 +40,7 @@ class Explainer:
         return shapley_values(self.model.estimator, X, self._train[self._references[fallback]])
 
     def reasons(self, X: pd.DataFrame, values: pd.DataFrame | None = None) -> pd.DataFrame:
-        """Columns row (a position in X), rank, feature, contribution, reason and code, for rows that are all declined."""
+        """For declined rows: row (a position in X), rank, feature, contribution, reason and code."""
         found, waiting = [], np.arange(len(X))
         for fallback in range(len(self._references)):
             rows = X.iloc[waiting]

@@ -133,8 +133,10 @@ class Scorer:
         finally:
             draft.unlink(missing_ok=True)
         remarks = [
-            f"{tally.pop('rows'):,} rows scored by {self.model.name} of {self.study.name}, and {tally.pop('declined'):,} "
-            f"declined at a probability of {self.threshold:.4g} or more."
+            (
+                f"{tally.pop('rows'):,} rows scored by {self.model.name} of {self.study.name}, and "
+                f"{tally.pop('declined'):,} declined at a probability of {self.threshold:.4g} or more."
+            )
         ]
         remarks += [f"Flagged {flag}: {rows:,} rows." for flag, rows in tally.items() if rows]
         for known in self.model.profiles:

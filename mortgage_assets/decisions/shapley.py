@@ -25,7 +25,7 @@ FRAGMENTS_AT_ONCE = 128
 
 @cache
 def _weights() -> np.ndarray:
-    """[a, b]: the Shapley weight of one of a features that only the row satisfies, when b others only the reference does."""
+    """[a, b]: the weight of each of a features that only the row satisfies, if only the reference satisfies b more."""
     span = range(MAX_DEPTH + 1)
     return np.array([[factorial(a - 1) * factorial(b) / factorial(a + b) if a else 0.0 for b in span] for a in span])
 

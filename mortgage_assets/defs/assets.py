@@ -2,6 +2,7 @@
 
 import base64
 import os
+import sys
 from collections.abc import Iterator
 from contextlib import suppress
 from typing import Any
@@ -20,6 +21,7 @@ from mortgage_assets.warehouse.schema import Table
 from mortgage_assets.warehouse.step import Step
 
 PARTITIONS = {family: dg.DynamicPartitionsDefinition(name=family) for family in plan.FIRST_STEPS}
+SLOW_SECONDS = 5
 COMMAND_TAG, REPORTS_URL = "mortgage/command", "MORTGAGE_REPORTS_URL"
 
 
@@ -83,6 +85,8 @@ def _metadata(home: Home, step: Step, asset: str, manifest: Manifest) -> dict[st
     if manifest.skipped:
         return {"skipped": manifest.skipped}
     found: dict[str, Any] = {"facts": dg.MetadataValue.json(manifest.facts)} if manifest.facts else {}
+    first = home.manifest(plan.FIRST_STEPS[step.family], manifest.key)
+    found |= {"data": "SIMULATED"} if first and first.facts.get("is_simulated") else {}
     found |= {"notes": " ".join(manifest.notes)} if manifest.notes else {}
     if (table := _main_table(step, asset)) and table.name in manifest.rows:
         with pq.ParquetFile(home.path(table, manifest.key, step.name)) as file:
@@ -120,6 +124,8 @@ def as_asset(step: Step) -> dg.AssetsDefinition:
         finally:
             if COMMAND_TAG not in context.run.tags:  # The command line does this once, at its end.
                 plan.settle(home, inventory.remembered(home))
+        if manifest.seconds >= SLOW_SECONDS and COMMAND_TAG in context.run.tags:
+            print(f"    {partition}: {step.name} took {manifest.seconds:.0f} s", file=sys.stderr)
         made = {(check.asset, check.name): check for check in checks}
         unmade = manifest.skipped or "it does not apply"
         for name in step.assets:

@@ -95,7 +95,11 @@ def trouble(home: Home, partition: Partition, found: Inventory) -> str:
     if failed := failure(home, partition):
         return failed.message
     members = found.of(partition.family, partition.key)
-    return next((member.trouble for member in members if member.trouble in found.problems), "")
+    # A file that was never readable may still be named after the partition that it was meant for.
+    named = [
+        problem for problem in found.problems if partition.family != "study" and partition.key in problem.split(": ")[0]
+    ]
+    return next(iter([member.trouble for member in members if member.trouble in found.problems] + named), "")
 
 
 def staleness(home: Home, study: str, found: Inventory) -> list[str]:

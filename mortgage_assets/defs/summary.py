@@ -32,7 +32,7 @@ def describe(home: Home, partition: Partition, is_brief: bool = False) -> list[s
     details += facts.get("summary_lines", [])
     if "report" in built and not built["report"].skipped:
         details.append(f"Report: {home.reports / f'{partition.key}.html'}")
-    heading = f"{partition}{' (SIMULATED)' * bool(first.facts.get('is_simulated'))}: {', '.join(sizes)}"
+    heading = f"{partition}{' (SIMULATED)' if first.facts.get('is_simulated') else ''}: {', '.join(sizes)}"
     return [heading, *(f"  {line}" for line in details if not is_brief or line.startswith(("Report", "No ")))]
 
 
@@ -54,5 +54,9 @@ def status(home: Home) -> list[str]:
         stale_sources |= {source} if reasons and not is_study else set()
         lines += [f"{heading}; {state}", *details]
     lines += [f"New or changed, for the next `mortgage run`: {path}" for path in waiting]
+    orphans = sorted(home.built("study_dataset").keys() - home.settings.studies.keys())
+    lines += [
+        f"Study {name} is no longer in the settings. `mortgage remove {name}` deletes its results." for name in orphans
+    ]
     lines += [*found.problems, *found.notes]
     return lines if len(lines) > 1 else [*lines, "Nothing is built yet. Start with `mortgage demo`, `run` or `study`."]

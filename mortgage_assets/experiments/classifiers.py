@@ -98,7 +98,8 @@ def build(stage: Stage) -> None:
     bench.detail(NETWORK, "validation error", (("", 1 - score) for score in fits[NETWORK][0].validation_scores_))
     bench.finish(
         f"On the test set {best} ranks best, with an AUC of {found[best]['auc']:.3f}. Its accuracy is "
-        f"{found[best]['accuracy']:.1%}, and approving everyone reaches {baseline['accuracy']:.1%}. The repeated splits draw "
-        f"on {len(sample.rows):,} training rows; the SVM is fitted on at most {MAX_ROWS[SVM]:,} and the logistic "
-        f"regression, for which the grid search chose C = {search.best_params_['C']}, on at most {MAX_ROWS[LOGISTIC]:,}."
+        f"{found[best]['accuracy']:.1%}, and approving everyone reaches {baseline['accuracy']:.1%}. The repeated "
+        f"splits draw on {len(sample.rows):,} training rows; the SVM is fitted on at most {MAX_ROWS[SVM]:,} and the "
+        f"logistic regression, for which the grid search chose C = {search.best_params_['C']}, on at most "
+        f"{MAX_ROWS[LOGISTIC]:,}."
     )

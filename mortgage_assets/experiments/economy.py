@@ -88,8 +88,8 @@ def build(stage: Stage) -> None:
     )
     bench.finish(
         f"{len(usable)} levels and growth rates together change the test AUC by {gain.value:+.3f} ({gain.low:+.3f} to "
-        f"{gain.high:+.3f}), so they {'add something' if gain.low > 0 else 'are not shown to add anything'} to the ranking. "
-        f"Singly, {sum(change < 0 for change in changes.values())} of them lower the scorecard's Brier score. They take only "
-        f"{starts[0].nunique()} values in training, so the evidence is that many periods, however many loans there are. "
-        "Each is as known two months after its period ended, but as revised since."
+        f"{gain.high:+.3f}), so they {'add something' if gain.low > 0 else 'are not shown to add anything'} to the "
+        f"ranking. Singly, {sum(change < 0 for change in changes.values())} of them lower the scorecard's Brier score. "
+        f"They take only {starts[0].nunique()} values in training, so the evidence is that many periods, however many "
+        "loans there are. Each is as known two months after its period ended, but as revised since."
     )

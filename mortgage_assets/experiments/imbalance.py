@@ -77,6 +77,7 @@ def build(stage: Stage) -> None:
     bench.judge_everyone(y)
     areas, recalls = ([metrics[name] for metrics in found.values()] for name in ("auc", "recall"))
     bench.finish(
-        f"Across the methods recall runs from {min(recalls):.0%} to {max(recalls):.0%}, and the AUC from {min(areas):.3f} to "
-        f"{max(areas):.3f}; the plain logistic regression has {areas[0]:.3f}. Every method is judged on the whole test set."
+        f"Across the methods recall runs from {min(recalls):.0%} to {max(recalls):.0%}, and the AUC from "
+        f"{min(areas):.3f} to {max(areas):.3f}; the plain logistic regression has {areas[0]:.3f}. Every method is "
+        "judged on the whole test set."
     )

@@ -43,8 +43,8 @@ def build(stage: Stage) -> None:
             ]
         f1[protocol, ""] = bench.judge_everyone(y[held], protocol)["f1_approve"]
     bench.finish(
-        f"Under the protocol of published studies, with purchaser type, rate spread, HOEPA status and interest rate kept, "
-        f"the F1 score for approvals is {f1[PUBLISHED, WITH]:.3f}, where approving everyone scores {f1[PUBLISHED, '']:.3f}. "
-        f"Those fields are filled in after the decision. Without them, under the honest protocol, it is "
-        f"{f1[HONEST, WITHOUT]:.3f} against {f1[HONEST, '']:.3f}."
+        "Under the protocol of published studies, with purchaser type, rate spread, HOEPA status and interest rate "
+        f"kept, the F1 score for approvals is {f1[PUBLISHED, WITH]:.3f}, where approving everyone scores "
+        f"{f1[PUBLISHED, '']:.3f}. Those fields are filled in after the decision. Without them, under the honest "
+        f"protocol, it is {f1[HONEST, WITHOUT]:.3f} against {f1[HONEST, '']:.3f}."
     )

@@ -8,8 +8,9 @@ import pandas as pd
 from scipy.special import logit
 
 from mortgage_assets.errors import Skip
-from mortgage_assets.fairness.rates import compare, count_groups, fisher_p, holm
+from mortgage_assets.fairness.rates import ALPHA, compare, count_groups, fisher_p, holm
 from mortgage_assets.models.predictions import load_predictions
+from mortgage_assets.studies.agencies import HMDA_ATTRIBUTES
 from mortgage_assets.studies.dataset import Attribute, Dataset, Population, load_dataset, load_population
 from mortgage_assets.validation.ranking import Estimate, Z, delong, two_sided_p
 from mortgage_assets.validation.reliability import exact_interval, level
@@ -137,12 +138,20 @@ def say_gaps(rows: pd.DataFrame, limit: int = 4) -> str:
         | ~rows["group_name"].isin(rows["group_name"][rows["attribute"] == "race"])
     ]
     named = [
-        f"{r.attribute} {r.group_name} ({r.approval_rate:.1%} against {r.approval_rate + r.gap_points / 100:.1%} for {r.reference})"
-        if pd.notna(r.gap_points)
-        else f"{r.attribute} {r.group_name}"
+        say_group(r.attribute, r.group_name)
+        + (
+            f" ({r.approval_rate:.1%} against {r.approval_rate + r.gap_points / 100:.1%} for {r.reference})"
+            if pd.notna(r.gap_points)
+            else ""
+        )
         for r in rows.head(limit).itertuples()
     ]
     return "; ".join(named) + (f"; and {len(rows) - limit} more" if len(rows) > limit else "")
+
+
+def say_group(attribute: str, group: str) -> str:
+    """HMDA's groups mostly name themselves."""
+    return group if attribute in HMDA_ATTRIBUTES and len(group) > 1 and group != "Joint" else f"{attribute} = {group}"
 
 
 def _judge(stage: Stage, data: Dataset, rows: pd.DataFrame) -> None:
@@ -176,6 +185,12 @@ def _judge(stage: Stage, data: Dataset, rows: pd.DataFrame) -> None:
     ]
     message = f"The audit is inconclusive for main groups. {'. '.join(unsettled)}." if unsettled else "all are"
     stage.check("main_groups_are_settled", not unsettled, message, severity="high")
+    if study.source == "table":  # There the reference is a guess, and may be the group that is worse off.
+        limits, judged = stage.study.fairness, pd.concat([observed, decided]) if study.is_decision else decided
+        is_better = (judged["air"] > 1 / limits.min_air) | (judged["denial_ratio"] < 1 / limits.max_denial_ratio)
+        if len(gaps := judged[is_better & judged["is_main"] & (judged["p_holm"] < ALPHA)]):
+            message = f"The reference group is itself approved materially less often than {say_gaps(gaps)}."
+            stage.finding("high", "reference_is_worse_off", message)
     others = known[(known["scope"].isin(["all", "illustrative"])) & (known["verdict"] == "disparity")]
     for (decider, scope), gaps in others.groupby(["decider", "scope"]):
         if decider == "own" or (decider, scope) == (best, "illustrative"):

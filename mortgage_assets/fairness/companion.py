@@ -25,11 +25,14 @@ SHARED = {
     "balance_usd": "loan_amount_usd",
     "term_months": "term_months",
     "units": "units",
-    "purpose": "CASE purpose WHEN 'home purchase' THEN 'P' WHEN 'refinance' THEN 'N' WHEN 'cash-out refinance' THEN 'C' END",
+    "purpose": (
+        "CASE purpose WHEN 'home purchase' THEN 'P' WHEN 'refinance' THEN 'N' WHEN 'cash-out refinance' THEN 'C' END"
+    ),
     "occupancy": "CASE occupancy WHEN 'principal residence' THEN 'P' WHEN 'second home' THEN 'S' ELSE 'I' END",
 }
 COMPARABLE = """is_denied IS NOT NULL AND loan_type = 'conventional' AND lien = 'first lien' AND units <= 4
-    AND purpose IN ('home purchase', 'refinance', 'cash-out refinance') AND NOT (is_open_end OR is_reverse OR is_business)
+    AND purpose IN ('home purchase', 'refinance', 'cash-out refinance')
+        AND NOT (is_open_end OR is_reverse OR is_business)
     AND dti_pct IS NOT NULL AND cltv_pct IS NOT NULL AND term_months IS NOT NULL"""
 
 
@@ -58,7 +61,8 @@ def build(stage: Stage) -> None:
     with connect(home, HMDA_APPLICATIONS, key=years[-1]) as connection:
         counts = connection.sql(f"""
             SELECT {", ".join(HMDA_ATTRIBUTES)}, count(*) AS n,
-                count(*) FILTER (1 / (1 + exp((({card.sql()}) - {card.offset_}) / {card.factor_})) < {threshold}) AS approved
+                count(*) FILTER (1 / (1 + exp((({card.sql()}) - {card.offset_}) / {card.factor_})) < {threshold})
+                    AS approved
             FROM (SELECT {inputs}, {attribute_list("hmda")} FROM hmda_applications WHERE {COMPARABLE})
             GROUP BY ALL ORDER BY ALL""").df()
     if counts.empty:

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from mortgage_assets.errors import Skip
-from mortgage_assets.fairness.audit import NO_ATTRIBUTES
+from mortgage_assets.fairness.audit import NO_ATTRIBUTES, say_group
 from mortgage_assets.fairness.rates import ALPHA, fisher_p, holm
 from mortgage_assets.fairness.regression import Design, denial_gaps, price_gaps
 from mortgage_assets.studies.agencies import HMDA_ATTRIBUTES, HOME_PURCHASES, attribute_list
@@ -23,8 +23,10 @@ MIN_ROWS, MIN_DENIALS, MIN_MARKET_ROWS = 200, 30, 30
 MAX_PAIRS, MAX_MATCHED_DENIALS, MATERIAL_BASIS_POINTS = 1000, 20_000, 5
 CONTROLS = """round(ln(if(income_usd > 0, income_usd, NULL)), 2) AS log_income,
     round(ln(if(loan_amount_usd > 0, loan_amount_usd, NULL)), 2) AS log_amount,
-    CASE WHEN dti_pct < 36 THEN 'under 36' WHEN dti_pct < 43 THEN '36-42' WHEN dti_pct < 50 THEN '43-49' ELSE dti_band END AS dti,
-    ((cltv_pct > 60)::INT + (cltv_pct > 80)::INT + (cltv_pct > 90)::INT + (cltv_pct > 95)::INT + (cltv_pct > 100)::INT)::VARCHAR AS cltv,
+    CASE WHEN dti_pct < 36 THEN 'under 36' WHEN dti_pct < 43 THEN '36-42' WHEN dti_pct < 50 THEN '43-49'
+        ELSE dti_band END AS dti,
+    ((cltv_pct > 60)::INT + (cltv_pct > 80)::INT + (cltv_pct > 90)::INT + (cltv_pct > 95)::INT + (cltv_pct >
+        100)::INT)::VARCHAR AS cltv,
     concat_ws(' ', loan_type, property_type) AS product, lender, coalesce(msa, state) AS market"""
 PRICES = {
     "hmda": {
@@ -114,7 +116,7 @@ def _publish_gaps(stage: Stage, study: Study, rows: list[dict[str, Any]]) -> Non
     )
     clear = adjusted["p_holm"] < ALPHA
     named = "; ".join(
-        f"{r.attribute} {r.group_name} {r.value:.2f} ({r.low:.2f} to {r.high:.2f})"
+        f"{say_group(r.attribute, r.group_name)} {r.value:.2f} ({r.low:.2f} to {r.high:.2f})"
         for r in adjusted[is_odds & clear & (adjusted["value"] > 1)].itertuples()
     )
     outcome = "denial" if study.is_decision else "a bad outcome"
@@ -127,7 +129,7 @@ def _publish_gaps(stage: Stage, study: Study, rows: list[dict[str, Any]]) -> Non
     paid = adjusted["value"] * np.where(adjusted["measure"].astype("str").str.contains("credits"), -1, 1)
     is_material = paid > MATERIAL_BASIS_POINTS * (study.source == "hmda")
     named = "; ".join(
-        f"{r.attribute} {r.group_name}, {r.measure} {r.value:+.1f}"
+        f"{say_group(r.attribute, r.group_name)}, {r.measure} {r.value:+.1f}"
         for r in adjusted[is_price & clear & is_material].itertuples()
     )
     message = (
@@ -166,7 +168,8 @@ def _match_pairs(stage: Stage, study: Study, connection: duckdb.DuckDBPyConnecti
             FROM denied d JOIN known a USING (lender, market, loan_type, purpose, lien, occupancy, property_type)
             WHERE NOT a.is_denied AND a.race_ethnicity = 'Non-Hispanic White'
                 AND a.dti_pct - d.dti_pct BETWEEN 0 AND 5 AND a.cltv_pct - d.cltv_pct BETWEEN 0 AND 5
-                AND a.income_usd / d.income_usd BETWEEN 0.8 AND 1 AND a.loan_amount_usd / d.loan_amount_usd BETWEEN 0.75 AND 1.33
+                AND a.income_usd / d.income_usd BETWEEN 0.8 AND 1 AND a.loan_amount_usd
+                    / d.loan_amount_usd BETWEEN 0.75 AND 1.33
             QUALIFY row_number() OVER (PARTITION BY d.row_id ORDER BY distance, a.row_id) = 1)
         ORDER BY distance, denied_row_id LIMIT {MAX_PAIRS}""").to_arrow_table()
     stage.write(MATCHED_PAIRS, pairs)

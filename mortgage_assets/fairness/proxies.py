@@ -9,7 +9,7 @@ import pandas as pd
 from scipy import special
 
 from mortgage_assets.errors import Skip
-from mortgage_assets.fairness.audit import KEYS, NO_ATTRIBUTES, observed_counts, say_gaps
+from mortgage_assets.fairness.audit import KEYS, NO_ATTRIBUTES, observed_counts, say_gaps, say_group
 from mortgage_assets.fairness.rates import ALPHA, compare, fisher_p, holm
 from mortgage_assets.models.boosting import Boosted, Recipe
 from mortgage_assets.models.tuning import stratified_folds
@@ -79,7 +79,9 @@ def build(stage: Stage) -> None:
         raise Skip(NO_ATTRIBUTES)
     rows = data.split("train", "test").at_most(MAX_ROWS, stage.seed)
     trail = {
-        "Protected attributes": f"{', '.join(a.name for a in attributes)}: excluded from the features, kept for the audit."
+        "Protected attributes": (
+            f"{', '.join(a.name for a in attributes)}: excluded from the features, kept for the audit."
+        )
     }
 
     counts = observed_counts(load_population(stage.home, stage.key))
@@ -110,7 +112,7 @@ def build(stage: Stage) -> None:
     stage.write(GROUP_PREDICTABILITY, predictable)
     top = max(predictable, key=lambda row: row["auc"], default=None)
     trail["All features together"] = (
-        f"They best predict {top['attribute']} {top['group_name']}, with an AUC of {top['auc']:.2f}."
+        f"They best predict {say_group(top['attribute'], top['group_name'])}, with an AUC of {top['auc']:.2f}."
         if top
         else "No group is large enough to try."
     )

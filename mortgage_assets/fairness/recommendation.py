@@ -17,8 +17,11 @@ REMEDIES = {
     "no_observed_disparity": "Review the decisions behind the gap: a model fitted to them inherits it.",
     "no_model_disparity": "Adopt a less discriminatory alternative, or use features that do not carry the gap.",
     "main_groups_are_settled": "More rows for these groups; `rows_to_settle` in the audit says about how many.",
+    "reference_is_worse_off": "Name the better-treated group under `reference`, so that the gap is judged.",
     "unjustified_proxy": "Exclude the feature, or write its business reason under `fairness.justifications`.",
-    "not_audited": "Audit the model on applicants whose attributes are known, and record where in `fairness.audited_elsewhere`.",
+    "not_audited": (
+        "Audit the model on applicants whose attributes are known, and record where in `fairness.audited_elsewhere`."
+    ),
     "simulated": "Run the study on real data.",
     "no_model": "More rows of both outcomes, and at least one usable feature.",
 }

@@ -11,7 +11,7 @@ from mortgage_assets.models.partition import Limits, best_partitions
 from mortgage_assets.settings.models import ScorecardSettings
 from mortgage_assets.studies.features import Feature
 
-PRE_BINS = 100
+PRE_BINS, MANY_CATEGORIES = 100, 20
 MIN_OWN_ROWS = 20
 """A Missing or special bin with fewer rows, or any with one outcome only, is shrunk towards the overall rate."""
 USUAL_SHARE, SMALL_BIN_COST = 0.05, 8
@@ -97,7 +97,7 @@ def fit_bins(feature: Feature, column: pd.Series, y: np.ndarray, settings: Score
     is_thin = (good == 0) | (bad == 0) | (is_apart & (good + bad < MIN_OWN_ROWS))
     added = is_thin * max(MIN_OWN_ROWS, 1 / min(rate, 1 - rate))
     woe = np.log((good + added * (1 - rate)) * totals[1] / ((bad + added * rate) * totals[0]))
-    woe[good + bad == 0] = 0
+    woe[(good + bad == 0) | (np.arange(len(woe)) > bins.missing)] = 0
     if not feature.learn_missing:
         # Known values are weighed against each other only, or their WOE would carry the missing rows' lesson.
         known = np.arange(len(woe)) < bins.missing
@@ -175,12 +175,17 @@ def _group_categories(
     # Categories are ordered by a shrunk bad rate, so that a rare one stays near the middle.
     rate = totals[1] / len(y)
     shrunk = (bad + 0.5) / (rows + 0.5 / rate) if rate < 0.5 else 1 - (rows - bad + 0.5) / (rows + 0.5 / (1 - rate))
-    seen = sorted(np.flatnonzero(rows[1:]) + 1, key=lambda i: (shrunk[i], texts[i - 1]))
+    # Among many categories, a rare one would be placed by its own few outcomes, and printing it would give them away.
+    least = MIN_OWN_ROWS if np.count_nonzero(rows) > MANY_CATEGORIES else 1
+    seen = sorted(np.flatnonzero(rows[1:] >= least) + 1, key=lambda i: (shrunk[i], texts[i - 1]))
     blocks = np.array_split(np.array(seen, int), max(1, min(len(seen), PRE_BINS)))
     goods, bads = (np.array([counts[block].sum() for block in blocks]) for counts in (rows - bad, bad))
     # Categories are few and each means something, so a small one may stand alone where the evidence is strong.
     cuts = best_partitions(goods, bads, totals, limits._replace(min_rows=min(limits.min_rows, 50)))[0][1]
     merged = [np.concatenate(blocks[low:high]) for low, high in pairwise([0, *cuts, len(blocks)]) if seen]
     bins = Bins(feature.name, "grouped", groups=[sorted(texts[i - 1] for i in group) for group in merged])
-    good, bad = (np.array([*(counts[group].sum() for group in merged), counts[0], 0]) for counts in (rows - bad, bad))
+    good, bad = (
+        np.array([*(counts[group].sum() for group in merged), counts[0], counts[1:].sum() - counts[seen].sum()])
+        for counts in (rows - bad, bad)
+    )
     return bins, good, bad

@@ -96,7 +96,7 @@ class Scorecard(ClassifierMixin, BaseEstimator):
         self.intercept_, self.coefficients_ = float(beta[0]), dict(zip(kept, beta[1:].tolist(), strict=True))
 
     def rescale(self, slope: float, shift: float) -> Self:
-        """Set the points from `slope * log-odds of bad + shift`, so that points and probability agree when calibrated."""
+        """Set the points from `slope * log-odds of bad + shift`, so that they agree with the calibrated odds."""
         base = self.offset_ + self.factor_ * (slope * self.intercept_ - shift)
         share = round(base / max(1, len(self.coefficients_)))
         self.points_: dict[str, list[int]] = {}

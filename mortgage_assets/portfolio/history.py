@@ -34,14 +34,17 @@ QUERIES = {
                 if(exit_code = '01', exit_at, NULL) AS paid, count(*) AS n
             FROM freddie_outcomes WHERE first_row_at IS NOT NULL GROUP BY ALL)
         SELECT age AS age_months, sum(n)::BIGINT AS loans, sum(if(bad <= age, n, 0)) / loans AS is_90dpd,
-            sum(if(unexcused <= age, n, 0)) / loans AS is_90dpd_outside_relief, sum(if(paid <= age, n, 0)) / loans AS prepaid
+            sum(if(unexcused <= age, n, 0)) / loans AS is_90dpd_outside_relief, sum(if(paid <= age, n, 0)) / loans
+                AS prepaid
         FROM kinds JOIN range(1, 361) AS ages(age) ON age <= cutoff_at
         GROUP BY age HAVING loans >= 0.9 * (SELECT sum(n) FROM kinds) ORDER BY age""",
     tables.VINTAGE_LOSSES: f"""
         SELECT count(*) AS ever_90dpd,
-            avg(coalesce(last_current_at > is_90dpd_at AND coalesce(exit_code, '') NOT IN {CREDIT_EXITS}, false)::INT) AS cure_rate,
+            avg(coalesce(last_current_at > is_90dpd_at AND coalesce(exit_code, '') NOT IN {CREDIT_EXITS}, false)::INT)
+                AS cure_rate,
             count(loss_usd) AS liquidated, sum(loss_usd) AS loss_usd,
-            sum(loss_usd) FILTER (removal_balance_usd > 0) / sum(removal_balance_usd) FILTER (loss_usd IS NOT NULL) AS severity
+            sum(loss_usd) FILTER (removal_balance_usd > 0) / sum(removal_balance_usd) FILTER (loss_usd IS NOT NULL)
+                AS severity
         FROM freddie_outcomes WHERE is_90dpd_at IS NOT NULL""",
 }
 

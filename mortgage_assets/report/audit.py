@@ -12,17 +12,22 @@ from mortgage_assets.report.results import Results
 from mortgage_assets.validation.verdict import NAMES
 
 LAW = {
-    "US": "As of January 2027: the Equal Credit Opportunity Act and Regulation B prohibit disparate treatment, including "
-    "the intentional use of proxies, and require specific principal reasons for a denial (12 CFR 1002.9). Regulation B's "
-    "disparate-impact test was removed from 21 July 2026 (91 FR 21620), a change under challenge in court. Disparate impact "
-    "still applies to mortgages under the Fair Housing Act (Inclusive Communities, 2015) and some state laws; HUD has "
-    "proposed to remove its own rule on it. Protected are race, colour, religion, national origin, sex, marital and "
-    "familial status, age, disability and receipt of public assistance.",
-    "UK": "As of January 2027: under section 19 of the Equality Act 2010, a neutral practice that disadvantages a protected "
-    "group is unlawful unless it is a proportionate means to a legitimate aim. It covers age, disability, gender "
-    "reassignment, marriage and civil partnership, race, religion or belief, sex and sexual orientation. Since 5 February "
-    "2026, Articles 22A to 22D of the UK GDPR allow solely automated decisions with information, representations, human "
-    "intervention and a right to contest.",
+    "US": (
+        "As of January 2027: the Equal Credit Opportunity Act and Regulation B prohibit disparate treatment, "
+        "including the intentional use of proxies, and require specific principal reasons for a denial (12 CFR "
+        "1002.9). Regulation B's disparate-impact test was removed from 21 July 2026 (91 FR 21620), a change under "
+        "challenge in court. Disparate impact still applies to mortgages under the Fair Housing Act (Inclusive "
+        "Communities, 2015) and some state laws; HUD has proposed to remove its own rule on it. Protected are race, "
+        "colour, religion, national origin, sex, marital and familial status, age, disability and receipt of public "
+        "assistance."
+    ),
+    "UK": (
+        "As of January 2027: under section 19 of the Equality Act 2010, a neutral practice that disadvantages a "
+        "protected group is unlawful unless it is a proportionate means to a legitimate aim. It covers age, "
+        "disability, gender reassignment, marriage and civil partnership, race, religion or belief, sex and sexual "
+        "orientation. Since 5 February 2026, Articles 22A to 22D of the UK GDPR allow solely automated decisions with "
+        "information, representations, human intervention and a right to contest."
+    ),
 }
 GROUP: dict[str, Any] = {"attribute": ("Attribute", "{}"), "group_name": ("Group", "{}")}
 COMPARISON: dict[str, Any] = GROUP | {
@@ -76,9 +81,12 @@ def audit(r: Results) -> Iterator[Block]:
         yield from _companion(r)
         return
     yield (
-        f"A gap is material if the approval ratio is under {limits.min_air} or the denial-rate ratio is over {limits.max_denial_ratio}. "
-        "It is a disparity if it is also significant at 5% after Holm's correction, and no material disparity only if the "
-        "intervals exclude both limits. Anything else is inconclusive, which is not a pass."
+        (
+            f"A gap is material if the approval ratio is under {limits.min_air} or the denial-rate ratio is over "
+            f"{limits.max_denial_ratio}. It is a disparity if it is also significant at 5% after Holm's correction, "
+            "and no material disparity only if the intervals exclude both limits. Anything else is inconclusive, "
+            "which is not a pass."
+        )
         + (" For observed loan performance, approved means a good outcome." if not r.study.is_decision else "")
     )
     if r.study.headline:
@@ -137,10 +145,13 @@ def _companion(r: Results) -> Iterator[Block]:
         yield f"No companion model was audited either: {why}."
         return
     found = r.facts("companion_audit")
+    shared = ", ".join(r.labels[name] for name in found["features"])
+    cutoff = "illustrative cut-off" if found["is_illustrative"] else "cut-off"
+    applicants = "SIMULATED HMDA applicants" if found["is_simulated"] else "HMDA applicants"
     yield (
-        f"As a partial audit, a companion scorecard was fitted on the features that both sources share ({', '.join(r.labels[n] for n in found['features'])}). "
-        f"It has no credit score, and a test AUC of {found['auc']:.3f}. Its {'illustrative ' * found['is_illustrative']}cut-off declines {found['decline_rate']:.1%} "
-        f"of Freddie Mac loans, as the champion's does, and is applied to {'SIMULATED ' * found['is_simulated']}conventional first-lien HMDA applicants of "
+        f"As a partial audit, a companion scorecard was fitted on the features that both sources share ({shared}). It "
+        f"has no credit score, and a test AUC of {found['auc']:.3f}. Its {cutoff} declines {found['decline_rate']:.1%} "
+        f"of Freddie Mac loans, as the champion's does, and is applied to conventional first-lien {applicants} of "
         f"{found['year']}. No loan is linked across the two."
     )
     yield from _ratios(r, "Partial audit: the companion model on HMDA applicants", r("companion_audit"))
@@ -152,7 +163,10 @@ def _proxies(r: Results) -> Iterator[Block]:
     if len(proxies := r("proxy_audit").assign(label=lambda f: f["feature"].map(r.labels))):
         x = charts.label("attribute") | {"axis": {"orient": "top", "labelAngle": 0}}
         spec = charts.heat_map(proxies, x, charts.label("label"), "effect", ".2f", 2 * r.settings.fairness.strong_proxy)
-        caption = f"Rank correlation or Cramér's V. From {r.settings.fairness.strong_proxy}, if significant, a proxy is strong."
+        caption = (
+            f"Rank correlation or Cramér's V. From {r.settings.fairness.strong_proxy}, if significant, a proxy is "
+            "strong."
+        )
         yield Chart("How closely each feature follows each attribute", spec, caption, is_wide=True)
     columns: dict[str, Any] = {
         "feature": ("Feature", "{}"),
@@ -188,9 +202,10 @@ def _proxies(r: Results) -> Iterator[Block]:
 
 def _screens(r: Results) -> Iterator[Block]:
     yield Heading("Examiners' screens")
+    among = f" among {r.study.headline}" if r.study.headline else ""
     is_hmda, checks = r.study.source != "table", r.checks("examiner_screens")
     yield (
-        f"Adjusted gaps{f' among {r.study.headline}' * bool(r.study.headline)} hold equal {r.facts('examiner_screens')['controls']}. "
+        f"Adjusted gaps{among} hold equal {r.facts('examiner_screens')['controls']}. "
         + (
             "Public HMDA files have no credit score, so these are screens and not proof."
             if is_hmda
@@ -253,7 +268,10 @@ def _alternatives(r: Results) -> Iterator[Block]:
     if why := r.skipped("alternatives"):
         yield f"None was sought: {why}."
         return
-    yield f"{r.facts('alternatives')['summary']} Candidates are compared on training rows at one approval rate; none has a cut-off by group or sees a protected attribute."
+    yield (
+        f"{r.facts('alternatives')['summary']} Candidates are compared on training rows at one approval rate; none has "
+        "a cut-off by group or sees a protected attribute."
+    )
     rows = r("alternatives").assign(
         role=lambda f: f["is_chosen"].map({True: "chosen", False: "candidate"}).mask(f["setting"] == "", "as it is")
     )

@@ -17,7 +17,10 @@ def model_card(r: Results) -> Iterator[Block]:
         return
     study, limits, answers = r.study, r.settings.validation, overview.answers(r)
     purpose = (
-        "To imitate lenders' decisions so that they can be examined. It does not measure credit risk, and is not for lending."
+        (
+            "To imitate lenders' decisions so that they can be examined. It does not measure credit risk, and is not "
+            "for lending."
+        )
         if study.is_decision
         else "To rank applications by credit risk from what is known at application, and to give reasons for a decline."
     )
@@ -66,7 +69,10 @@ def model_card(r: Results) -> Iterator[Block]:
             "Population stability index": f"watch from {limits.psi_watch}, act from {limits.psi_act}",
             "AUC": f"act under {area - 0.03:.3f}, which is 0.03 below the test AUC; the minimum is {limits.min_auc}",
             "Observed over expected": f"act outside {1 - limits.level_tolerance:g} to {1 + limits.level_tolerance:g}",
-            "Fairness": f"act on an approval ratio under {r.settings.fairness.min_air} or a denial ratio over {r.settings.fairness.max_denial_ratio}",
+            "Fairness": (
+                f"act on an approval ratio under {r.settings.fairness.min_air} or a denial ratio over "
+                f"{r.settings.fairness.max_denial_ratio}"
+            ),
         },
     )
     provenance = r.model.provenance
@@ -75,7 +81,9 @@ def model_card(r: Results) -> Iterator[Block]:
         "To reproduce it",
         {f"Input {name}": content for name, content in list(provenance["inputs"].items())}
         | {
-            "Seed and sample": f"seed {provenance['seed']}, up to {r.home.settings.sample_rows:,} rows a period of agency data"
+            "Seed and sample": (
+                f"seed {provenance['seed']}, up to {r.home.settings.sample_rows:,} rows a period of agency data"
+            )
         }
         | {
             "Settings beyond the defaults": json.dumps(changed, ensure_ascii=False),

@@ -22,15 +22,22 @@ def cutoff(r: Results) -> Iterator[Block]:
         return
     chosen, curve = r.one("cutoffs", model=r.champion), r("cost_curve", model=r.champion, sample="test")
     if r.study.is_decision:
-        yield "The outcome is a lender's decision and not a loss, so the cut-off matches the approval rate of the latest training periods."
+        yield (
+            "The outcome is a lender's decision and not a loss, so the cut-off matches the approval rate of the "
+            "latest training periods."
+        )
     else:
         yield (
-            f"A funded bad loan costs LGD × EAD and a declined good one forgoes margin × EAD, so the best cut-off is margin / "
-            f"(margin + LGD). Costs are assumptions. The LGD of {chosen.lgd:.1%} is {chosen.lgd_source}. Every loan in this data "
-            "was funded, so it can justify tightening a policy but not loosening one: it says nothing of those who were declined."
+            "A funded bad loan costs LGD × EAD and a declined good one forgoes margin × EAD, so the best cut-off is "
+            f"margin / (margin + LGD). Costs are assumptions. The LGD of {chosen.lgd:.1%} is {chosen.lgd_source}. "
+            "Every loan in this data was funded, so it can justify tightening a policy but not loosening one: it says "
+            "nothing of those who were declined."
         )
     if not np.isnan(chosen.illustrative_threshold):
-        yield f"The cut-off declines under 1%, so reasons and audit are also shown at an illustrative one of {chosen.illustrative_threshold:.2%}, which declines 5%."
+        yield (
+            "The cut-off declines under 1%, so reasons and audit are also shown at an illustrative one of "
+            f"{chosen.illustrative_threshold:.2%}, which declines 5%."
+        )
     groups = r("group_curve", model=r.champion).groupby(["attribute", "group_name"], sort=False)
     names = [
         "threshold",
@@ -133,9 +140,9 @@ def reasons(r: Results) -> Iterator[Block]:
         else "all training rows"
     )
     yield (
-        f"A reason is a feature that raised this applicant's risk against {near}, by its exact Shapley value; for the scorecard "
-        "that is the shortfall in points. Features that tell one story are merged. A notice that cites a credit score also "
-        "needs the credit bureau's key factors, which this data does not have."
+        f"A reason is a feature that raised this applicant's risk against {near}, by its exact Shapley value; for the "
+        "scorecard that is the shortfall in points. Features that tell one story are merged. A notice that cites a "
+        "credit score also needs the credit bureau's key factors, which this data does not have."
     )
     ranked = r("shap_importance").assign(label=lambda f: f["feature"].map(r.labels))
     order = list(ranked.groupby("feature")["importance"].max().nlargest(12).index)
@@ -166,7 +173,9 @@ def reasons(r: Results) -> Iterator[Block]:
     examples = r("worked_examples", model=r.champion)
     if len(examples):
         yield Heading("Worked examples")
-        yield "These applicants are invented: each is a rounded blend of at least ten declined rows, and is none of them."
+        yield (
+            "These applicants are invented: each is a rounded blend of at least ten declined rows, and is none of them."
+        )
     for count, rows in examples.groupby("example"):
         rows = (
             rows.loc[rows["contribution"].abs().nlargest(8).index]

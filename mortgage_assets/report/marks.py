@@ -11,7 +11,8 @@ _STALE = re.compile(r"<!--stale-->.*?<!--/stale-->", re.DOTALL)
 _INDEX = """<!doctype html><html lang="en"><meta charset="utf-8"><title>Studies</title><link rel="icon" href="data:,">
 <style>body{{font:16px/1.5 system-ui,sans-serif;max-width:52rem;margin:3rem auto;padding:0 1rem;color:#1d2733}}
 li{{list-style:none;border-top:1px solid #d9dee5;padding:1rem 0}}ul{{padding:0}}a{{color:#0a5a96}}h2{{margin:0}}
-b{{background:#fdeccb;padding:.1rem .4rem;font-size:.8rem}}p{{margin:.3rem 0}}</style><h1>Studies</h1><ul>{}</ul></html>"""
+b{{background:#fdeccb;padding:.1rem .4rem;font-size:.8rem}}p{{margin:.3rem 0}}</style>
+<h1>Studies</h1><ul>{}</ul></html>"""
 
 
 def markdown_text(value: Any) -> str:

@@ -27,10 +27,10 @@ def scorecard(r: Results) -> Iterator[Block]:
         return
     scale, features, bins = r.settings.scorecard, r("scorecard_features"), r("scorecard")
     yield (
-        f"A row's score is the sum of its bins' whole points. {scale.base_points:g} points stand for odds of {scale.base_odds:g} "
-        f"good to 1 bad, and every {scale.pdo:g} more double the odds. A bin includes its lower edge. A value beyond the "
-        "training range takes the end bin; an unseen category, or a gap that training never had, takes a WOE of 0. "
-        "All three are flagged when scoring."
+        f"A row's score is the sum of its bins' whole points. {scale.base_points:g} points stand for odds of "
+        f"{scale.base_odds:g} good to 1 bad, and every {scale.pdo:g} more double the odds. A bin includes its lower "
+        "edge. A value beyond the training range takes the end bin; an unseen category, or a gap that training never "
+        "had, takes a WOE of 0. All three are flagged when scoring."
     )
     features = features.sort_values("information_value", ascending=False).assign(
         label=lambda f: f["feature"].map(r.labels)
@@ -91,15 +91,20 @@ def performance(r: Results) -> Iterator[Block]:
         return
     limits, verdicts = r.settings.validation, r("verdicts").query("model != 'scorecard'")
     yield (
-        f"Boosting adds value only if its AUC gain is significant and above {limits.material_gain}, its calibration error is under "
-        f"{limits.max_ece} and observed over expected is within {limits.level_tolerance:.0%} of 1, after allowing for chance. "
+        (
+            f"Boosting adds value only if its AUC gain is significant and above {limits.material_gain}, its "
+            f"calibration error is under {limits.max_ece} and observed over expected is within "
+            f"{limits.level_tolerance:.0%} of 1, after allowing for chance. "
+        )
         + " ".join(say_verdict(row) for row in verdicts.itertuples())
     )
     area = number("value", "Test AUC", ".3f")
     yield Chart(
         "Test AUC",
         charts.intervals(r("metrics", split="test", metric="auc"), area, "model"),
-        "95% bootstrap intervals. They can overlap although the paired gain is clear.",
+        "95% bootstrap intervals, which can overlap although the paired gain is clear. Overlap with the scorecard's: "
+        + ", ".join(f"{row.model} {row.interval_overlap:.3f}" for row in verdicts.itertuples())
+        + ".",
     )
     marks = charts.rule("x", 0), charts.rule("x", limits.material_gain, 2)
     caption = "DeLong's paired 95% interval; the dotted line is the material gain."
@@ -153,7 +158,10 @@ def _calibration(r: Results) -> Iterator[Block]:
         both, x, y, "stage", charts.diagonal(float(both[["expected", "high"]].max(axis=None))), ends, points=True
     )
     rates = r.facts("cutoffs")
-    caption = f"Calibrated to the latest training periods' rate of {rates['recent_bad_rate']:.2%}; the long-run rate is {rates['long_run_bad_rate']:.2%}."
+    caption = (
+        f"Calibrated to the latest training periods' rate of {rates['recent_bad_rate']:.2%}; the long-run rate is "
+        f"{rates['long_run_bad_rate']:.2%}."
+    )
     yield Chart(f"Reliability of {r.champion_name}", spec, caption, name="reliability")
     yield metric_grid(r, "raw_")
     columns = {
@@ -207,8 +215,9 @@ def stability(r: Results) -> Iterator[Block]:
         return
     limits, rows = r.settings.validation, r("stability")
     yield (
-        f"The population stability index compares each period with the training rows on frozen bins. Under {limits.psi_watch} "
-        f"is stable and over {limits.psi_act} calls for action. Periods too young to have outcomes are included."
+        "The population stability index compares each period with the training rows on frozen bins. Under "
+        f"{limits.psi_watch} is stable and over {limits.psi_act} calls for action. Periods too young to have outcomes "
+        "are included."
     )
     own = rows[(rows["dimension"] == "period") & ((rows["kind"] == "feature") | (rows["subject"] == r.champion))]
     own = own if own["segment"].nunique() <= 14 else own[own["segment"].isin(own["segment"].unique()[-14:])]

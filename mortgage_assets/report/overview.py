@@ -40,8 +40,8 @@ def _model_answers(r: Results) -> list[tuple[str, str, str]]:
         r.one("metrics", model=r.champion, split="test", metric=m) for m in ("auc", "observed_over_expected")
     )
     good = (
-        f"95% interval {area.low:.3f} to {area.high:.3f}, where 0.5 is chance. The test set has {level.value:.2f} times "
-        f"the {'denials' if r.study.is_decision else 'bad outcomes'} that it predicts. {r.split_in_words}"
+        f"95% interval {area.low:.3f} to {area.high:.3f}, where 0.5 is chance. The test set has {level.value:.2f} "
+        f"times the {'denials' if r.study.is_decision else 'bad outcomes'} that it predicts. {r.split_in_words}"
     )
     cutoff = r.one("cutoffs", model=r.champion)
     own, everyone = (
@@ -53,8 +53,8 @@ def _model_answers(r: Results) -> list[tuple[str, str, str]]:
     else:
         saving = everyone.realised_cost_usd - own.realised_cost_usd
         effect += (
-            f" and costs {abs(saving) / max(everyone.realised_cost_usd, 1):.1%} {'less' if saving >= 0 else 'more'} than approving "
-            f"everyone, assuming a loss of {cutoff.lgd:.1%} and a margin of {cutoff.margin:.2%}."
+            f" and costs {abs(saving) / max(everyone.realised_cost_usd, 1):.1%} {'less' if saving >= 0 else 'more'} "
+            f"than approving everyone, assuming a loss of {cutoff.lgd:.1%} and a margin of {cutoff.margin:.2%}."
         )
     return [
         ("Which model", capital(r.champion_name), which),

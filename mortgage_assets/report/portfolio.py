@@ -113,7 +113,8 @@ def _transitions(query: Query) -> Iterator[Block]:
     yield Heading("Month to month")
     states, starts = [*OPEN_STATES, *EXIT_STATES], list(AGE_BANDS.values())
     cells = query(f"""
-        SELECT strftime(month, '%Y-%m') AS month, len(list_filter({starts}, lambda start: start <= age_years)) - 1 AS band,
+        SELECT strftime(month, '%Y-%m') AS month, len(list_filter({starts}, lambda start: start <= age_years)) - 1
+            AS band,
             list_position({states}, from_state) - 1 AS before, list_position({states}, to_state) - 1 AS after,
             sum(loans)::BIGINT AS loans, round(sum(balance_usd) / 1000)::BIGINT AS thousands
         FROM transitions GROUP BY ALL ORDER BY ALL""")
@@ -151,8 +152,8 @@ def _forecast(query: Query) -> Iterator[Block]:
         return
     yield Heading("Markov forecast")
     yield (
-        "Each vintage's last 12 months of transitions are rolled forward. The back-test does the same from a year earlier, "
-        "so it leaves out vintages under two years old."
+        "Each vintage's last 12 months of transitions are rolled forward. The back-test does the same from a year "
+        "earlier, so it leaves out vintages under two years old."
     )
     titles = {
         "loans": "Loans 90 or more days late",

@@ -55,8 +55,8 @@ def numbers(column: pa.ChunkedArray, decimal: str = ".") -> tuple[np.ndarray, np
     return np.array(parsed, float)[index], np.array([value is None for value in parsed], bool)[index]
 
 
-def has_percent_signs(column: pa.ChunkedArray) -> bool:
-    return column.type == pa.string() and bool(pc.any(pc.ends_with(column, "%")).as_py())
+def percent_signs(column: pa.ChunkedArray) -> np.ndarray:
+    return pc.ends_with(column, "%").to_numpy() if column.type == pa.string() else np.zeros(len(column), bool)
 
 
 def identifiers(column: pa.ChunkedArray) -> pd.Series:

@@ -38,7 +38,9 @@ HMDA_ATTRIBUTES = {
         WHEN race = 'White' AND ethnicity = 'Joint' THEN 'Joint'
         WHEN race IN ('White', '{NOT_GIVEN["race"]}', '{FREE_FORM}') THEN '{NOT_PROVIDED}' ELSE race END""",
     "sex": "sex",
-    "age_62_plus": f"CASE is_age_62_plus WHEN true THEN '62 or older' WHEN false THEN 'under 62' ELSE '{NOT_PROVIDED}' END",
+    "age_62_plus": (
+        f"CASE is_age_62_plus WHEN true THEN '62 or older' WHEN false THEN 'under 62' ELSE '{NOT_PROVIDED}' END"
+    ),
 }
 HOME_PURCHASES = "purpose = 'home purchase' AND lien = 'first lien' AND occupancy = 'principal residence'"
 MIN_RESOLVED, MIN_RESOLVED_SHARE, MIN_LOSSES = 100, 0.8, 20
@@ -103,7 +105,8 @@ def freddie(stage: Stage) -> Draft:
             CREATE TABLE loans AS FROM freddie_sample
             LEFT JOIN (SELECT loan_id, status, {label} AS is_bad FROM freddie_cohorts WHERE horizon_months = {horizon})
                 USING (loan_id)
-            LEFT JOIN (SELECT loan_id, {label}_at AS bad_at, exit_at, exit_code FROM freddie_outcomes) USING (loan_id)""")
+            LEFT JOIN (SELECT loan_id, {label}_at AS bad_at, exit_at, exit_code FROM freddie_outcomes)
+                USING (loan_id)""")
         usable = f"{study.where} AND (is_bad IS NOT NULL OR coalesce(status, 'immature') = 'immature')"
         [counts] = connection.sql(
             f"SELECT count(*), count(*) FILTER ({study.where}), count(*) FILTER ({usable}) FROM loans"
@@ -169,7 +172,8 @@ def hmda(stage: Stage) -> Draft:
             "hmda_sample"
             if not settings.lender
             else f"""(FROM hmda_applications WHERE {study.where} QUALIFY
-            row_number() OVER (PARTITION BY year ORDER BY md5('{stage.seed}:' || record)) <= {home.settings.sample_rows})"""
+            row_number() OVER (PARTITION BY year ORDER BY md5('{stage.seed}:' || record)) <=
+                {home.settings.sample_rows})"""
         )
         query = f"""
             SELECT year || '-' || record AS row_id, year::VARCHAR AS period, is_denied AS is_bad, state AS region,

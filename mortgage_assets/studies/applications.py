@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
@@ -28,7 +29,11 @@ _AMOUNTS = ("loan_amount_usd", "income_usd")
 
 def agency_members(path: Path, home: Home) -> list[Member]:
     home.scratch.mkdir(exist_ok=True)
-    return [member for member in identify(path, home.scratch)[0] if member.kind in ("originations", "hmda")]
+    members, problems, _ = identify(path, home.scratch)
+    # A table with the columns of hmda_applications looks like a HMDA file that lacks some.
+    for problem in [problem for problem in problems if "lacks the columns" not in problem][:1]:
+        raise MortgageError(problem)
+    return [member for member in members if member.kind in ("originations", "hmda")]
 
 
 def source_of(member: Member) -> str:
@@ -55,6 +60,10 @@ def _agency_rows(study: Study, members: list[Member]) -> Iterator[pa.Table]:
                 f"{member.name} is a file of the source {source}, but {study.name} is a {study.source} study."
             )
         fields = (freddie if source == "freddie" else hmda).fields(member)
+        # A new application has no action yet.
+        fields = [
+            replace(f, column=replace(f.column, required=False)) if f.source == "action_taken" else f for f in fields
+        ]
         finish = freddie.finish_originations if source == "freddie" else partial(hmda.finish, member)
         tally, waiting = blocks.Tally(), list[pa.Table]()
         for table in blocks.read_rows(member, fields, tally, finish):
@@ -102,4 +111,4 @@ def _values(feature: Feature, column: pa.ChunkedArray, decimal: str, rows_before
         raise MortgageError(
             f"Row {rows_before + row + 1} has {column[row].as_py()!r} for {feature.name}, which is no number."
         )
-    return values
+    return np.where(columns.percent_signs(column), values / 100, values) if feature.unit == "share" else values

@@ -16,7 +16,8 @@ class Feature:
     """Plain words that fit inside a sentence: "debt-to-income ratio"."""
     direction: Literal[-1, 0, 1] = 0
     """1 if risk must rise with the value, -1 if it must fall, 0 if it is free."""
-    unit: Literal["", "usd", "pct", "months"] = ""
+    unit: Literal["", "usd", "pct", "months", "share"] = ""
+    """`share` is an own table's number that stays near 0 to 1, so that a later 35% means 0.35."""
     story: str = ""
     """Features with the same story merge into one reason. Without one, the feature stands alone."""
     reason: str = ""

@@ -20,6 +20,7 @@ from mortgage_assets.studies.protected import name_words
 from mortgage_assets.warehouse.stage import Stage
 
 _DIRECTIONS = {r"\b(fico|vantage|credit ?score)": -1, r"\b(c?ltv|dti|loan to value|debt to income)\b": 1}
+MAX_SHARE = 2
 _CODE_WORDS = {"zip", "zipcode", "postal", "postcode", "fips", "msa"}
 _ID_WORDS = {"id", "key", "uuid", "guid", "index", "unnamed", "ref", "reference", "number", "no", "num", "sequence"}
 
@@ -127,7 +128,11 @@ def _feature(name: str, column: pd.Series, raw: pa.ChunkedArray) -> Feature:
     spaced = re.sub(r"[\W_]+|(?<=[a-z])(?=[A-Z])", " ", name).lower()
     direction = next((sign for pattern, sign in _DIRECTIONS.items() if re.search(pattern, spaced)), 0)
     story = "collateral" if re.search(r"\b(c?ltv|loan to value)\b", spaced) else ""
-    return Feature(name, "number", name, direction, "pct" if columns.has_percent_signs(raw) else "", story)  # type: ignore[arg-type]
+    is_signed = columns.percent_signs(raw)
+    if is_signed.any() and 0 < column[~is_signed].abs().max() <= MAX_SHARE:
+        raise MortgageError(f"The column '{name}' mixes percentages such as 35% with fractions such as 0.35. Use one.")
+    unit = "pct" if is_signed.any() else "share" if column.abs().quantile(0.95) <= MAX_SHARE else ""
+    return Feature(name, "number", name, direction, unit, story)  # type: ignore[arg-type]
 
 
 def _outcome(column: pa.ChunkedArray, name: str, settings: StudySettings) -> tuple[pd.Series, str]:
@@ -162,7 +167,7 @@ def _row_ids(table: pa.Table, name: str | None) -> pd.Series:
 
 
 def _measure(column: pa.ChunkedArray, name: str, decimal: str, most: float, what: str) -> np.ndarray:
-    values = columns.numbers(column, decimal)[0] / (100 if columns.has_percent_signs(column) else 1)
+    values = columns.numbers(column, decimal)[0] / np.where(columns.percent_signs(column), 100, 1)
     if (is_faulty := ~((values >= 0) & (values <= most))).any():
         row = int(is_faulty.argmax())
         raise MortgageError(

@@ -46,7 +46,10 @@ def shortage(is_bad: pd.Series, split: pd.Series) -> str:
     for name, least in (("train", MIN_TRAIN), ("test", MIN_TEST)):
         bad, rows = int(is_bad[split == name].sum()), int((split == name).sum())
         if min(bad, rows - bad) < least:
-            return f"too little data: the {name} set has {bad:,} bad and {rows - bad:,} good rows, and needs {least} of each"
+            return (
+                f"too little data: the {name} set has {bad:,} bad and {rows - bad:,} good rows, and needs {least} of "
+                "each"
+            )
     return ""
 
 

@@ -83,7 +83,7 @@ def ranking_metrics(y: np.ndarray, score: np.ndarray, resamples: int = 1000, see
 
 
 def _placements(y: np.ndarray, score: np.ndarray) -> list[np.ndarray]:
-    """For each bad row the share of good rows that it outranks, and for each good row the share of bad rows above it."""
+    """The share of good rows below each bad row, and of bad rows above each good row."""
     index = np.unique(score, return_inverse=True)[1]
     good, bad = (np.bincount(index[part], minlength=index.max() + 1) / part.sum() for part in (~y, y))
     return [(good.cumsum() - good / 2)[index[y]], (1 - bad.cumsum() + bad / 2)[index[~y]]]

@@ -113,8 +113,8 @@ class Probe:
         gain = self.gain(self.features + optional)
         self.record("little_is_left_out", "all of them", gain, 0)
         return not (gain.low > 0 and gain.value > MATERIAL_GAIN), (
-            f"The features that are on request would change the test AUC by {gain.value:+.3f} "
-            f"({gain.low:+.3f} to {gain.high:+.3f}). They are left out because a lender might not be able to defend them."
+            f"The features that are on request would change the test AUC by {gain.value:+.3f} ({gain.low:+.3f} to "
+            f"{gain.high:+.3f}). They are left out because a lender might not be able to defend them."
         )
 
 

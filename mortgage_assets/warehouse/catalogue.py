@@ -68,7 +68,14 @@ def tables_in(query: str) -> list[Table]:
 
 def open_warehouse(home: Home | str | os.PathLike[str] | None = None) -> duckdb.DuckDBPyConnection:
     """A DuckDB connection with every view. It holds no lock, so runs go on while it is open."""
-    return connect(home if isinstance(home, Home) else Home(home), *all_tables().values())
+    return connect_for_user(home if isinstance(home, Home) else Home(home), *all_tables().values())
+
+
+def connect_for_user(home: Home, *tables: Table) -> duckdb.DuckDBPyConnection:
+    """A user's own query may have the machine's memory, not only a worker's share."""
+    connection = connect(home, *tables)
+    connection.execute("RESET memory_limit")
+    return connection
 
 
 def refresh_catalogue(home: Home) -> None:

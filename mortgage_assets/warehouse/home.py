@@ -6,6 +6,7 @@ import os
 import platform
 import shutil
 import uuid
+from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -90,9 +91,13 @@ class Home:
                 raise MortgageError(f"{step} of {key} is older than what it was built from. Run `mortgage run`.")
         return manifest
 
+    def has_simulated_data(self) -> bool:
+        steps = ("freddie_originations", "hmda_applications")
+        return any(manifest.facts["is_simulated"] for step in steps for manifest in self.built(step).values())
+
     def choose_study(self, name: str | None) -> str:
         """The study asked for, or the only one that is built."""
-        built = list(self.built("study_dataset"))
+        built = [name for name in self.built("study_dataset") if name in self.settings.studies]
         if name is None and len(built) == 1:
             return built[0]
         if name in built:
@@ -111,7 +116,8 @@ class Home:
 
     def new_scratch(self, label: str) -> Path:
         """A name for temporary files that says whose they are."""
-        self.scratch.mkdir(parents=True, exist_ok=True)
+        with suppress(OSError):  # A home that is read-only or full can still be queried.
+            self.scratch.mkdir(parents=True, exist_ok=True)
         return self.scratch / f"{platform.node()}~{os.getpid()}~{uuid.uuid4().hex[:8]}-{label}"
 
     def sweep_scratch(self) -> None:

@@ -11,7 +11,7 @@ from typing import Any, TextIO
 import duckdb
 
 from mortgage_assets.errors import UsageError, nearest
-from mortgage_assets.warehouse.catalogue import connect, tables_in
+from mortgage_assets.warehouse.catalogue import connect_for_user, tables_in
 from mortgage_assets.warehouse.home import Home
 from mortgage_assets.warehouse.schema import as_text
 from mortgage_assets.warehouse.tables import all_tables
@@ -36,7 +36,7 @@ def _rows(result: Any) -> Iterator[tuple[Any, ...]]:
 
 def print_query(home: Home, query: str, form: str, out: TextIO) -> None:
     try:
-        with connect(home, *tables_in(query)) as connection:
+        with connect_for_user(home, *tables_in(query)) as connection:
             if form == "table":
                 if (relation := connection.sql(query)) is not None:
                     relation.show(max_rows=TABLE_ROWS, max_width=100_000, max_col_width=200)

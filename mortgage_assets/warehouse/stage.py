@@ -80,7 +80,7 @@ class Stage:
     def writer(self, table: Table, is_bulk: bool = False) -> Iterator[Callable[[Rows], None]]:
         """Stream rows into a table. The partition's own column is filled in.
 
-        In bulk, text is taken dictionary-encoded, and only the columns that gain from it get a dictionary or statistics.
+        In bulk, text is taken dictionary-encoded, compression is lighter, and only keys get statistics.
         """
         path = self.staged[table] = self.file(self.home.path(table, self.key, self.step.name))
         schema, options = table.arrow, dict[str, Any](compression="zstd")

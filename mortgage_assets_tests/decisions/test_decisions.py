@@ -53,7 +53,10 @@ def test_exactly_the_declined_test_rows_have_reasons(simulated):
     assert (
         value(
             simulated,
-            "SELECT count(*) FROM reason_codes WHERE reason ILIKE '%delinquent%' OR reason ILIKE '%loan-to-value%not available'AND study = 'denial'",
+            (
+                "SELECT count(*) FROM reason_codes WHERE reason ILIKE '%delinquent%' OR reason ILIKE "
+                "'%loan-to-value%not available' AND study = 'denial'"
+            ),
         )
         == 0
     )
@@ -62,7 +65,10 @@ def test_exactly_the_declined_test_rows_have_reasons(simulated):
 def test_sentences_are_true_of_the_applicant(simulated):
     rows = query(
         simulated,
-        "SELECT reason, code, credit_score FROM reason_codes JOIN freddie_originations ON row_id = loan_id WHERE feature = 'credit_score'",
+        (
+            "SELECT reason, code, credit_score FROM reason_codes JOIN freddie_originations ON row_id = loan_id WHERE "
+            "feature = 'credit_score'"
+        ),
     )
     expected = [
         f"Credit score of {score:.0f} is too low" if pd.notna(score) else "Credit score not available"
@@ -134,6 +140,12 @@ def test_a_row_gets_the_same_answer_alone_as_in_any_batch(own, name):
         assert scorer.score(alone).iloc[0].fillna("").equals(batch.loc[row].fillna(""))
 
 
+def test_a_percentage_is_scored_on_the_scale_of_training(home):
+    table = applicants(600).assign(ltv=lambda frame: frame["ltv"].round() / 100)
+    scorer = load_model(home=study(home, table, "cutoffs", "metrics").root)
+    assert scorer.score(table.assign(ltv=table["ltv"].map("{:.0%}".format))).equals(scorer.score(table))
+
+
 def test_odd_rows_are_flagged_and_csv_is_safe(own, tmp_path):
     table = applicants(400, 3).assign(income=lambda frame: frame["income"] * 9)
     table.loc[0, ["loan_id", "channel", "ltv"]], table.loc[1, "ltv"] = ["=cmd()", "Kiosk", 250], np.nan
@@ -168,7 +180,10 @@ def test_a_new_model_never_scores_with_an_old_cutoff(own_copy):
 def test_explain_shows_the_reasons_and_the_months_behind_the_label(simulated):
     loan, reason = query(
         simulated,
-        "SELECT row_id, reason FROM reason_codes JOIN predictions USING (study, model, row_id) WHERE is_bad AND model = 'scorecard' AND study = 'delinquency' AND rank = 1 ORDER BY 1",
+        (
+            "SELECT row_id, reason FROM reason_codes JOIN predictions USING (study, model, row_id) WHERE is_bad AND "
+            "model = 'scorecard' AND study = 'delinquency' AND rank = 1 ORDER BY 1"
+        ),
     ).iloc[0]
     text = explain(simulated, loan, model="scorecard")
     assert f"1. {reason}" in text and "SIMULATED" in text and "months_late" in text and "bad" in text

@@ -1,6 +1,9 @@
 import shutil
+import socket
+import subprocess
 
 import dagster as dg
+import httpx
 import pytest
 
 from mortgage_assets.defs import automation, graph, plan, runner
@@ -8,7 +11,7 @@ from mortgage_assets.defs.instance import open_instance
 from mortgage_assets.simulate import freddie
 from mortgage_assets.sources import inventory
 from mortgage_assets.warehouse.home import Home
-from mortgage_assets_tests.support import ROOT, origination, save, value, vintage
+from mortgage_assets_tests.support import COMMAND, ROOT, origination, save, value, vintage, wait_for
 
 LOANS, ROWS = vintage()
 
@@ -105,6 +108,23 @@ def test_the_sensor_waits_for_files_to_settle_and_builds_data_before_studies(hom
         save(home / "raw", a=LOANS + origination("F19Q10000001"))
         assert [tick() for _ in range(3)] == [[], ["2019"], []]
     assert value(home, "SELECT count(*) FROM freddie_originations") == 40 and (home / "warehouse.duckdb").exists()
+
+
+def test_the_ui_builds_a_file_that_is_dropped_into_raw(home):
+    with socket.socket() as probe:
+        probe.bind(("127.0.0.1", 0))
+        port = probe.getsockname()[1]
+    command = [COMMAND, "ui", "--home", home, "--port", str(port)]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL, text=True) as ui:
+        try:
+            reports = [ui.stdout.readline().split()[-1] for _ in range(2)][1]
+            save(home / "raw", a=LOANS, b=ROWS)
+            wait_for(lambda: Home(home).built("freddie_cohorts"), 240)
+            assert httpx.get(f"http://127.0.0.1:{port}/server_info", trust_env=False).is_success
+            assert httpx.get(reports, headers={"Host": "elsewhere.example:80"}, trust_env=False).status_code == 403
+        finally:
+            ui.terminate()
+    assert value(home, "SELECT count(*) FROM freddie_cohorts") == 160
 
 
 def test_a_misspelt_column_in_the_settings_is_a_usage_error(own_copy):

@@ -146,6 +146,11 @@ def test_a_proxy_is_found_justified_and_replaced_with_one_setting(home):
     assert value(adopted, "SELECT air FROM bias_audit WHERE decider = 'scorecard' AND group_name = 'Female'") > 0.93
 
 
+def test_a_gap_against_the_reference_group_is_no_pass(home):
+    built = study(home, applicants(4000, gap=-1.2), "bias_audit", "metrics", "cutoffs", extra="decision = true")
+    assert "reference_is_worse_off" in set(query(built, "FROM findings WHERE severity = 'high'")["code"])
+
+
 def test_only_a_settled_audit_is_a_go(own, home):
     assert (
         value(
@@ -180,6 +185,9 @@ def test_boston(home):
     )
     found = query(
         built,
-        "SELECT value, low, high FROM adjusted_gaps WHERE is_adjusted AND attribute = 'black' AND measure LIKE '%odds%'",
+        (
+            "SELECT value, low, high FROM adjusted_gaps WHERE is_adjusted AND attribute = 'black' AND measure LIKE "
+            "'%odds%'"
+        ),
     )
     assert found.iloc[0].round(3).tolist() == [2.021, 1.419, 2.878]

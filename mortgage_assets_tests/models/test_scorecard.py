@@ -88,6 +88,15 @@ def test_an_unseen_category_is_neutral_and_is_not_missing():
     assert list(by_sql(card, X)) == list(card.points(X)) and len(set(card.points(X))) == 4
 
 
+def test_a_rare_category_among_many_is_never_printed():
+    card = Scorecard().fit(*counted({f"employer {n}": (60, n) for n in range(25)} | {"one person": (1, 1)}))
+    assert (
+        "one person" not in card.sql()
+        and card.table()["n"].sum() == 1501
+        and woe_when_scoring(card, ["one person"]) == 0
+    )
+
+
 def test_printed_edges_are_the_real_edges():
     X, y = counted({79.999: (100, 5), 80: (100, 20), 80.001: (100, 50)})
     card = Scorecard().fit(X, y)

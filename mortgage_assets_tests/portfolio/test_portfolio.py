@@ -31,8 +31,10 @@ def test_transitions_equal_a_self_join_across_row_groups(home, monkeypatch):
     monkeypatch.setattr(blocks, "BLOCK_BYTES", 100_000)
     monkeypatch.setattr(transitions, "GROUPS_AT_ONCE", 3)
     built = build(home, write_vintage(home.parent, 2007, 600), only=up_to("transitions"))
-    joined = """SELECT b.month, greatest(0, datediff('month', first_payment_month, b.month)) // 12, count(*), round(sum(a.balance_usd))
-        FROM freddie_performance a JOIN freddie_performance b ON a.loan_id = b.loan_id AND b.month = a.month + INTERVAL 1 MONTH
+    joined = """SELECT b.month, greatest(0, datediff('month', first_payment_month, b.month)) // 12, count(*),
+        round(sum(a.balance_usd))
+        FROM freddie_performance a JOIN freddie_performance b ON a.loan_id = b.loan_id
+            AND b.month = a.month + INTERVAL 1 MONTH
         JOIN freddie_originations o ON o.loan_id = a.loan_id GROUP BY 1, 2 ORDER BY 1, 2"""
     ours = "SELECT month, age_years, sum(loans), round(sum(balance_usd)) FROM transitions GROUP BY 1, 2 ORDER BY 1, 2"
     assert query(built, ours).to_numpy()[:, 1:] == pytest.approx(query(built, joined).to_numpy()[:, 1:], abs=1)
@@ -78,7 +80,10 @@ def test_curves_and_quarters_agree_with_the_cohorts(simulated):
     assert (
         value(
             simulated,
-            "SELECT sum(bad) FROM quarterly_delinquency WHERE vintage = 2007 AND horizon_months = 36 AND label = 'is_90dpd'",
+            (
+                "SELECT sum(bad) FROM quarterly_delinquency WHERE vintage = 2007 AND horizon_months = 36 AND label = "
+                "'is_90dpd'"
+            ),
         )
         == bad
     )

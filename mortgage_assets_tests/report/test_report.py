@@ -44,7 +44,10 @@ def readout(home):
     row = query(home, "FROM cutoff_results WHERE model = 'scorecard' AND policy = 'chosen' AND dimension = 'all'").iloc[
         0
     ]
-    return f"Best cut-off {row.threshold:.2%} · approves {row.approval_rate:.1%} of the test set · costs ${row.realised_cost_usd:,.0f}"
+    return (
+        f"Best cut-off {row.threshold:.2%} · approves {row.approval_rate:.1%} of the test set · costs "
+        f"${row.realised_cost_usd:,.0f}"
+    )
 
 
 def test_the_sliders_give_the_pipelines_numbers(own_copy, open_report):
@@ -101,7 +104,10 @@ def test_a_report_is_small_and_holds_no_row(simulated, own):
         assert len(page) < 4e6 and not re.search(ids, page + card)
         area = value(
             home,
-            f"SELECT value FROM metrics JOIN verdicts USING (study, model) WHERE is_champion AND study = '{study}' AND split = 'test' AND metric = 'auc'",
+            (
+                f"SELECT value FROM metrics JOIN verdicts USING (study, model) WHERE is_champion AND study = '{study}' "
+                "AND split = 'test' AND metric = 'auc'"
+            ),
         )
         assert f"Test AUC {area:.3f}" in page and f"Test AUC {area:.3f}" in card and "Monitoring thresholds" in card
         assert not re.search(r"\bnan\b", re.sub(r"(?s)<script.*?</script>", "", page) + card)

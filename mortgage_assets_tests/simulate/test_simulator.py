@@ -24,7 +24,10 @@ def test_it_is_near_the_published_figures(home):
     assert value(built, ever) == pytest.approx(13.7, abs=3.5)
     covid = query(
         built,
-        "SELECT avg(is_90dpd::INT), avg(is_90dpd_outside_relief::INT) FROM freddie_cohorts WHERE vintage = 2019 AND horizon_months = 36",
+        (
+            "SELECT avg(is_90dpd::INT), avg(is_90dpd_outside_relief::INT) FROM freddie_cohorts WHERE vintage = 2019 "
+            "AND horizon_months = 36"
+        ),
     )
     assert covid.iloc[0].tolist() == pytest.approx([0.049, 0.005], abs=0.009)
 

@@ -66,6 +66,7 @@ def test_a_table_as_people_save_it_gives_the_clean_result(tmp_path, how):
         ("bad,day\n1,01/02/2024\n0,03/04/2024\n0,05/06/2024", {"extra": "period = 'day'"}, "day or its month first"),
         ("bad,x\n1,2\n0,3,4\n", {}, "line 3 has 3 fields"),
         ("bad,x,X\n1,2,3\n", {}, "two columns named 'x'"),
+        ("bad,x\n1,35%\n0,0.4\n", {}, "mixes percentages"),
         ("bad,x\n", {}, "header but no rows"),
         ("bad,x\n1,2\n0,3\nTotal,5\n", {}, "'Total'.*--good"),
         ("bad,x\n" + "".join(f"{n % 2},{n}\n" for n in range(40)) + "1,12O\n", {}, "row 41 has '12O'"),

@@ -46,7 +46,7 @@ def test_bootstrap_intervals_match_a_plain_resampling(digits):
     p, rng = p.round(digits), np.random.default_rng(1)
     plain = np.quantile([theirs(y[at], p[at]) for at in rng.integers(0, len(y), (600, len(y)))], [0.025, 0.975], axis=0)
     found = ranking_metrics(y, p, 4000)
-    assert np.array([found[name][1:] for name in ("auc", "pr_auc", "ks")]).T == pytest.approx(plain, abs=0.008)
+    assert pytest.approx(plain, abs=0.008) == np.array([found[name][1:] for name in ("auc", "pr_auc", "ks")]).T
 
 
 def test_delong_equals_its_definition():

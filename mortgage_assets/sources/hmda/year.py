@@ -76,7 +76,8 @@ def _contained_files(stage: Stage) -> list[str]:
             SELECT place, hash({CONTENT}) AS content, count(*)::INTEGER AS n FROM {rows} JOIN files USING (file)
             GROUP BY ALL""")
         pairs = connection.sql("""
-            WITH repeated AS (FROM copies WHERE content IN (SELECT content FROM copies GROUP BY ALL HAVING count(*) > 1)),
+            WITH repeated AS (FROM copies WHERE content IN (SELECT content FROM copies
+                GROUP BY ALL HAVING count(*) > 1)),
             shared AS (
                 SELECT a.place AS larger, b.place AS smaller, sum(least(a.n, b.n)) AS common
                 FROM repeated a JOIN repeated b ON a.content = b.content AND a.place < b.place GROUP BY ALL)

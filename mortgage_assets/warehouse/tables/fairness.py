@@ -162,7 +162,10 @@ MATCHED_PAIRS = Table(
 )
 REDLINING = Table(
     "redlining",
-    "A lender's share of business in majority-minority tracts of one market, against peers of half to twice its volume.",
+    (
+        "A lender's share of business in majority-minority tracts of one market, against peers of half to twice its "
+        "volume."
+    ),
     (
         STUDY,
         text("lender", "The lender"),
