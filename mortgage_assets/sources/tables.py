@@ -96,10 +96,11 @@ class TableFile:
         from python_calamine import CalamineWorkbook
 
         with self.path.open("rb") as file:
-            book = CalamineWorkbook.from_filelike(file, load_merged_cells=False)
+            book = CalamineWorkbook.from_filelike(file)
         if self._sheet and self._sheet not in book.sheet_names:
             raise UsageError(f"{self.path.name} has no sheet '{self._sheet}'. {nearest(self._sheet, book.sheet_names)}")
-        sheets = {name: book.get_sheet_by_name(name) for name in ([self._sheet] if self._sheet else book.sheet_names)}
+        names = [self._sheet] if self._sheet else book.sheet_names
+        sheets = {name: book.get_sheet_by_name(name, load_merged_cells=False) for name in names}
         found = {n: self._header([list(map(_text, r)) for r in s.to_python(nrows=TOP_ROWS)]) for n, s in sheets.items()}
         best = max(found, key=lambda name: found[name][0])
         if len(alike := [name for name in found if found[name][0][0] == found[best][0][0] > 0]) > 1:
