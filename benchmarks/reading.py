@@ -40,8 +40,10 @@ def _ours(folder: Path, key: str, steps: list[str], query: str):
     import mortgage_assets.sources.freddie.vintage
     import mortgage_assets.sources.hmda.year  # noqa: F401
     from mortgage_assets.defs.steps import STEPS, execute
-    from mortgage_assets.sources import inventory
+    from mortgage_assets.sources import blocks, inventory, splitting
     from mortgage_assets.warehouse.home import Home
+
+    splitting.split(blocks.as_block(b"1|2"), "|", 2, [0, 1], 1)  # Loads the compiled code, as a peer's import does.
 
     def work():
         inventory.scan(home := Home(folder / "out"), [folder / "input.zip"])

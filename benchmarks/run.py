@@ -75,7 +75,7 @@ def main(rows: list[str]) -> None:
             ours = None
             for name in contenders:
                 (folder / "out").mkdir()
-                _, memory, out = measure([sys.executable, __file__, "--contend", row, name, folder])
+                _, memory, out = measure([sys.executable, __file__, "--contend", row, name, folder], cap=np.inf)
                 shutil.rmtree(folder / "out")
                 seconds, numbers = json.loads(out.splitlines()[-1])
                 ours = ours or (seconds, numbers)

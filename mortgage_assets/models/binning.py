@@ -12,6 +12,8 @@ from mortgage_assets.settings.models import ScorecardSettings
 from mortgage_assets.studies.features import Feature
 
 PRE_BINS, MANY_CATEGORIES = 100, 20
+MAX_FINENESS, ROWS_PER_FINENESS = 3, 10_000
+"""A number gets another hundred pre-bins for each 10,000 rows of the rarer outcome, which can place finer edges."""
 MIN_OWN_ROWS = 20
 """A Missing or special bin with fewer rows, or any with one outcome only, is shrunk towards the overall rate."""
 USUAL_SHARE, SMALL_BIN_COST = 0.05, 8
@@ -130,7 +132,7 @@ def _cut_numbers(
     if feature.name in settings.edges:
         bins.edges = sorted(set(settings.edges[feature.name]))
     else:
-        cuts = _candidate_cuts(every)
+        cuts = _candidate_cuts(every, PRE_BINS * min(MAX_FINENESS, 1 + int(min(totals)) // ROWS_PER_FINENESS))
         goods, bads = counts(cuts)
         if not feature.learn_missing and goods.sum() and bads.sum():
             totals = goods.sum(), bads.sum()
@@ -149,12 +151,12 @@ def _cut_numbers(
     return bins, np.append(goods, apart[:, 0]), np.append(bads, apart[:, 1])
 
 
-def _candidate_cuts(ordered: np.ndarray) -> np.ndarray:
-    """Every value if there are few, else percentiles and the values just past them, which set a heap of ties apart."""
+def _candidate_cuts(ordered: np.ndarray, most: int) -> np.ndarray:
+    """Every value if there are few, else quantiles and the values just past them, which set a heap of ties apart."""
     starts = np.flatnonzero(ordered[1:] != ordered[:-1]) + 1
-    if len(starts) > PRE_BINS:
-        after = np.searchsorted(starts, np.arange(1, PRE_BINS) * len(ordered) // PRE_BINS).clip(1, len(starts) - 1)
-        is_heap = starts[after] - starts[after - 1] > len(ordered) / (2 * PRE_BINS)
+    if len(starts) > most:
+        after = np.searchsorted(starts, np.arange(1, most) * len(ordered) // most).clip(1, len(starts) - 1)
+        is_heap = starts[after] - starts[after - 1] > len(ordered) / (2 * most)
         starts = starts[np.union1d(after, after[is_heap] - 1)]
     return ordered[starts]
 
