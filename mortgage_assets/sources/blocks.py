@@ -16,6 +16,7 @@ from typing import Any
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 from isal import isal_zlib
 
 from mortgage_assets.errors import MortgageError
@@ -38,6 +39,8 @@ class Field:
     parse: cells.Parser
     is_amount: bool = False
     """A number with many distinct values. Plain decimals stand for themselves, and only other texts are parsed."""
+    plain: str = ""
+    """For text with many distinct values: a pattern of those that `parse` would return as they are."""
 
 
 def amount(source: str, column: Column, *unknown: str) -> Field:
@@ -113,7 +116,7 @@ class BlockParser:
         present = [f for f in fields if f.source in member.columns]
         numeric = [f.source for f in present if f.is_amount and member.decimal == "."]
         self.sources, self.numeric = list(dict.fromkeys([*numeric, *(f.source for f in present)])), len(numeric)
-        self.known: dict[str, dict[str, Any]] = {f.column.name: {} for f in fields}
+        self.known: dict[str, dict[bytes, Any]] = {f.column.name: {} for f in fields}
 
     def __call__(self, block: np.ndarray) -> tuple[pa.Table, int, int, list[tuple[int, str]]]:
         """The rows, the number of lines and of blank ones, and the rejected lines counted from the block's top."""
@@ -139,13 +142,18 @@ class BlockParser:
         if f.source not in self.sources:
             return pa.nulls(rows, TEXT if kind == pa.string() else kind)
         place = self.sources.index(f.source)
-        codes, values = found.codes[place], [self._value(f, text) for text in found.texts[place]]
+        codes, texts = found.codes[place], found.texts[place]
+        is_odd = pc.invert(pc.match_substring_regex(texts, f"^(?:{f.plain})$")) if f.plain else None
+        odd = pc.indices_nonzero(is_odd).to_pylist() if f.plain else range(len(texts))
+        values = [self._value(f, text) for text in (texts.filter(is_odd) if f.plain else texts).to_pylist()]
         values[splitting.PLAIN_NUMBER] = None
-        if broken := [i for i, value in enumerate(values) if isinstance(value, ValueError)]:
-            if broken != [splitting.EMPTY] or not codes.all():
-                for row in np.flatnonzero(np.isin(codes, broken)).tolist():
-                    faults.setdefault(row, str(values[codes[row]]))
+        if broken := {odd[i]: str(value) for i, value in enumerate(values) if isinstance(value, ValueError)}:
+            if broken.keys() != {splitting.EMPTY} or not codes.all():
+                for row in np.flatnonzero(np.isin(codes, list(broken))).tolist():
+                    faults.setdefault(row, broken[codes[row]])
             values = [None if isinstance(value, ValueError) else value for value in values]
+        if f.plain:
+            return spread(pc.replace_with_mask(texts, is_odd, pa.array(values, pa.binary())).cast(kind), codes)
         if place >= self.numeric:
             return spread(pa.array(values, kind), codes)
         if not codes.any():
@@ -159,11 +167,11 @@ class BlockParser:
             numbers, is_known = np.where(is_known, numbers, worded), is_known | ~np.isnan(worded)
         return _array(kind, numbers, is_known)
 
-    def _value(self, f: Field, raw: str) -> Any:
+    def _value(self, f: Field, raw: bytes) -> Any:
         known = self.known[f.column.name]
         if raw in known:
             return known[raw]
-        text = raw.strip()
+        text = (shown := raw.decode(errors="replace")).strip()
         if text[:1] == text[-1:] == '"':
             text = text[1:-1].replace('""', '"').strip()
         if self.member.decimal == "," and "," in text:
@@ -174,7 +182,7 @@ class BlockParser:
             if rule := _broken_rule(f.column, value):
                 raise ValueError(rule)
         except ValueError as error:
-            value = ValueError(f"{f.column.name} {raw[:40]!r} {error}")
+            value = ValueError(f"{f.column.name} {shown[:40]!r} {error}")
         if len(known) < 20_000:
             known[raw] = value
         return value

@@ -10,6 +10,7 @@ from typing import Any
 from mortgage_assets.errors import MortgageError, UsageError, nearest
 from mortgage_assets.sources.archives import may_hold_data
 from mortgage_assets.sources.member import Member
+from mortgage_assets.warehouse import machine
 from mortgage_assets.warehouse.home import Home
 from mortgage_assets.warehouse.manifest import digest, read_json, write_json
 
@@ -83,10 +84,19 @@ def scan(home: Home, add: Iterable[Path] = ()) -> Inventory:
         files = state["files"]
         changed = [name for name, stat in present.items() if files.get(name, {}).get("stat") != stat]
         if changed:
-            from tqdm import tqdm
+            from tqdm.contrib.concurrent import thread_map
 
-            for name in tqdm(changed, "Identifying files", unit="file", delay=1, leave=False, disable=None):
-                files[name] = _identify(home, name, present[name], files.get(name, {}).get("members", []))
+            found = thread_map(
+                lambda name: _identify(home, name, present[name], files.get(name, {}).get("members", [])),
+                changed,
+                max_workers=machine.workers(),
+                desc="Identifying files",
+                unit="file",
+                delay=1,
+                leave=False,
+                disable=None,
+            )
+            files.update(zip(changed, found, strict=True))
             _survey_mixed_vintages(home, files, present)
         mistakes = _drop_mistakes(home, state, added)
         # A file that has gone is remembered, so that what was built from it stays, unless it has only moved.

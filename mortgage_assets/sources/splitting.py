@@ -10,6 +10,7 @@ from typing import NamedTuple
 import numpy as np
 import pyarrow as pa
 from numba import njit
+from numba.cpython.unsafe.numbers import trailing_zeros
 
 from mortgage_assets.errors import MortgageError
 
@@ -23,8 +24,8 @@ _U = np.uint64
 class Split(NamedTuple):
     codes: np.ndarray
     """[column, row], for the lines that have the right number of fields."""
-    texts: list[list[str]]
-    """By column, the text of each code."""
+    texts: list[pa.Array]
+    """By column, the bytes of each code."""
     numbers: np.ndarray
     """[column, row], where the code is PLAIN_NUMBER."""
     lines: np.ndarray
@@ -53,28 +54,42 @@ def split(block: np.ndarray, delimiter: str, width: int, places: list[int], nume
     most = min(len(ends), len(block) // width + 1)
     codes, numbers = pooled(np.int32, len(places), most), pooled(np.float64, numeric, most)
     lines, rows, bits = pooled(np.int32, len(ends)), -1, 14
-    layout = (
-        _U(ord(delimiter)),
-        bool(np.equal(block, 34, out=pooled(np.bool_, len(block))).any()),
-        width,
-        np.array(places, _U),
+    marks = pooled(np.bool_, len(block))
+    has_quotes = bool(np.equal(block, 34, out=marks).any())
+    breaks = np.append(
+        np.packbits(np.equal(block, ord(delimiter), out=marks), bitorder="little"), np.zeros(8, np.uint8)
     )
+    layout = _words(block), _words(breaks), _U(ord(delimiter)), has_quotes, width, np.array(places, _U)
     while rows < 0:  # The table of distinct texts was too small.
         bits += 2
         codes.fill(EMPTY)
         table, found = np.zeros(1 << bits, np.uint32), pooled(np.int64, 1 << (bits - 1), 5)
         scratch = np.empty(MAX_LINE_BYTES + 3, _U), np.full(len(places), 2, np.int64)
         rows = _split(block, ends.view(_U), *layout, codes, numbers, lines, table, found, *scratch)
-    texts, data = [["", ""] for _ in places], block.data
-    for _, column, start, size, _ in found[1 : 1 + np.count_nonzero(table)].tolist():
-        texts[column].append(str(data[start : start + size], "utf-8", "replace"))
+    found = found[1 : 1 + np.count_nonzero(table)]
+    texts = [_texts(block, found[found[:, 1] == column, 2:4]) for column in range(len(places))]
     return Split(codes[:, :rows], texts, numbers[:, :rows], lines)
+
+
+def _words(data: np.ndarray) -> np.ndarray:
+    """The eight bytes from each place on, as one number."""
+    data = data if len(data) > 8 else np.pad(data, (0, 9))
+    return np.ndarray(len(data) - 7, "<u8", data, strides=1)
+
+
+def _texts(block: np.ndarray, spans: np.ndarray) -> pa.Array:
+    """Two empty texts, then those at these starts and sizes: the block is cut at both ends of each."""
+    cuts = np.concatenate([np.zeros(4, int), spans.cumsum(axis=1).ravel()]).astype(np.int32)
+    pieces = pa.Array.from_buffers(pa.binary(), len(cuts) - 1, [None, pa.py_buffer(cuts), pa.py_buffer(block)])
+    return pieces.take(np.arange(0, len(pieces), 2))
 
 
 @njit(cache=True, nogil=True, error_model="numpy")
 def _split(
     data: np.ndarray,
     ends: np.ndarray,
+    words: np.ndarray,
+    breaks: np.ndarray,
     delimiter: np.uint64,
     has_quotes: bool,
     width: int,
@@ -89,7 +104,7 @@ def _split(
 ) -> int:
     """Indices are unsigned throughout, which spares each look-up a test for a negative one."""
     zero, one, eight = _U(0), _U(1), _U(8)
-    row, entries, mask = zero, zero, _U(len(table) - 1)
+    row, entries, mask, last_word = zero, zero, _U(len(table) - 1), _U(len(words) - 1)
     for line in range(len(lines)):
         first, end, fields, is_bare = ends[line - 1] + one if line else zero, ends[line], zero, one
         while end > first and data[end - one] == 13:
@@ -101,9 +116,11 @@ def _split(
                 starts[fields + one], is_bare = at + one, is_bare ^ _U(data[at] == 34)
                 fields += _U(data[at] == delimiter) & is_bare
         else:
-            for at in range(first, end):
-                starts[fields + one] = at + one
-                fields += _U(data[at] == delimiter)
+            for at in range(first, end, _U(56)):
+                bits = breaks[at >> _U(3)] >> (at & _U(7)) & (one << min(end - at, _U(56))) - one
+                while bits:
+                    fields += one
+                    starts[fields], bits = at + trailing_zeros(bits) + one, bits & bits - one  # type: ignore[call-arg]
         starts[fields + one] = end + one
         while first < end and (data[first] <= 32 or data[first] == 34 or data[first] == delimiter):
             first += one
@@ -130,17 +147,22 @@ def _split(
                         PLAIN_NUMBER,
                     )
             if code == EMPTY:
-                key = zero  # The text itself if it has up to seven bytes, else a hash of it.
-                for i in range(start, start + size):
-                    key = (key << eight | key >> _U(53)) ^ _U(data[i])
+                # A text of up to eight bytes is its own key; a longer one is hashed from both its ends.
+                if size <= eight:
+                    near = min(start, last_word)
+                    key = words[near] >> (start - near) * eight << (eight - size) * eight
+                else:
+                    key = words[start] * _U(0xFF51AFD7ED558CCD) ^ words[start + size - eight]
+                    for i in range(start + eight, start + size - eight, eight):
+                        key = key * _U(0xFF51AFD7ED558CCD) ^ words[i]
                 slot = ((key >> _U(31) ^ key) + (_U(column) << _U(20))) * _U(0x9E3779B97F4A7C15) >> _U(36) & mask
                 while table[slot]:
                     entry = table[slot]
                     if _U(found[entry, 0]) == key and found[entry, 1] == column and _U(found[entry, 3]) == size:
-                        other, same = _U(found[entry, 2]), size if size < eight else zero
-                        while same < size and data[other + same] == data[start + same]:
-                            same += one
-                        if same == size:
+                        other, same = _U(found[entry, 2]), zero
+                        while same + eight < size and words[other + same] == words[start + same]:
+                            same += eight
+                        if same + eight >= size:  # Equal keys then imply equal last words.
                             break
                     slot = (slot + one) & mask
                 if not table[slot]:

@@ -58,7 +58,9 @@ def range_fault(connection: duckdb.DuckDBPyConnection, table: Table, path: Path)
     rules = [(column, *rule) for column in table.columns for rule in _rules(column)]
     if not rules:
         return "", []
-    counts = connection.sql(f"SELECT {', '.join(f'count_if({sql})' for _, sql, _ in rules)} FROM {scan(path)}")
+    # A filter of its own is tested on a column's dictionary, and not on every row.
+    each = (f"(SELECT count(*) FROM {scan(path)} WHERE {sql})" for _, sql, _ in rules)
+    counts = connection.sql(f"SELECT {', '.join(each)}")
     for (column, sql, words), broken in zip(rules, counts.fetchall()[0], strict=True):
         if broken:
             shown = ", ".join(map(quote, dict.fromkeys([*(table.key or table.names[:3]), column.name])))

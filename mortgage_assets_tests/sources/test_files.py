@@ -76,13 +76,22 @@ def test_splitting_agrees_with_the_csv_module_and_with_float(rows):
             if (code := found.codes[column, i]) == splitting.PLAIN_NUMBER:
                 assert found.numbers[column, i] == float(cell)
             else:
-                assert next(csv.reader([found.texts[column][code] + ",x"]))[0] == cell
+                assert next(csv.reader([found.texts[column][code].as_py().decode() + ",x"]))[0] == cell
 
 
 def test_splitting_keeps_very_many_distinct_texts_apart():
     texts = [f"{n:012d}" for n in range(100_000)]
     found = splitting.split(blocks.as_block("\n".join(texts).encode()), "|", 1, [0], 0)
-    assert [found.texts[0][code] for code in found.codes[0]] == texts
+    assert found.texts[0].take(found.codes[0]).cast("string").to_pylist() == texts
+
+
+@given(st.lists(st.lists(st.text("ab", max_size=30), min_size=2, max_size=2), min_size=1, max_size=40))
+def test_splitting_without_quotes_tells_texts_of_every_length_apart(rows):
+    found = splitting.split(blocks.as_block("\n".join(f"x|{a}|{b}" for a, b in rows).encode()), "|", 3, [1, 2], 0)
+    columns = [
+        texts.take(codes).cast("string").to_pylist() for texts, codes in zip(found.texts, found.codes, strict=True)
+    ]
+    assert list(map(list, zip(*columns, strict=True))) == rows
 
 
 @pytest.mark.parametrize(

@@ -17,7 +17,7 @@ from mortgage_assets.sources.member import Member
 from mortgage_assets.warehouse.schema import flag
 from mortgage_assets.warehouse.tables.freddie import FREDDIE_ORIGINATIONS, FREDDIE_PERFORMANCE
 
-LOAN_ID = re.compile(r"[FA](?:\d\dQ\d{8}|1\d\dQ\d{7})")
+LOAN_ID = re.compile(r"[FA](?:\d\dQ\d{8}|1\d\dQ\d{7})", re.ASCII)
 _SHARED = """credit_score first_payment_month is_first_time_buyer maturity_month msa insurance_pct units occupancy
 cltv_pct dti_pct balance_usd ltv_pct rate_pct channel has_prepayment_penalty amortisation state property_type
 postal_prefix loan_id purpose term_months borrowers seller""".split()  # noqa: SIM905
@@ -102,7 +102,6 @@ def _defect_month(cell: str) -> date | None:
 YES_NO = choice({"Y": True, "N": False, "9": None, "7": None, "TRUE": True, "FALSE": False})
 YES_OR_BLANK = choice({"Y": True, "N": False, "": False, "TRUE": True, "FALSE": False})
 _ORIGINATION_RULES = {
-    "loan_id": loan_id,
     **dict.fromkeys(["first_payment_month", "maturity_month"], month),
     **dict.fromkeys(["credit_score", "vantage_score"], whole("9999")),
     **dict.fromkeys(["dti_pct", "ltv_pct", "cltv_pct", "insurance_pct"], whole("999")),
@@ -118,7 +117,6 @@ _ORIGINATION_RULES = {
     "valuation_method": letters("7", "9"),
 }
 _PERFORMANCE_RULES = {
-    "loan_id": loan_id,
     **dict.fromkeys(["month", "exit_month", "last_paid_month"], month),
     "defect_month": _defect_month,
     "months_late": whole("R", "RA", "XX"),
@@ -132,19 +130,20 @@ _PERFORMANCE_RULES = {
 }
 
 
-LOAN = Field("loan_id", FREDDIE_ORIGINATIONS.columns[1], loan_id)
+LOAN = Field("loan_id", FREDDIE_ORIGINATIONS.columns[1], loan_id, plain=LOAN_ID.pattern)
 
 
 def fields(member: Member) -> list[Field]:
     if member.kind == "originations":
         rules = _ORIGINATION_RULES | {"postal_prefix": partial(_postal_prefix, 3 if member.layout == "47" else 5)}
-        return [Field(c.name, c, rules[c.name]) for c in FREDDIE_ORIGINATIONS.columns if c.name in rules]
+        return [LOAN, *(Field(c.name, c, rules[c.name]) for c in FREDDIE_ORIGINATIONS.columns if c.name in rules)]
     return [
+        LOAN,
         Field("months_late", flag("is_reo", ""), lambda cell: cell.upper() in ("R", "RA")),
         *(
             Field(c.name, c, _PERFORMANCE_RULES[c.name]) if c.name in _PERFORMANCE_RULES else amount(c.name, c)
             for c in FREDDIE_PERFORMANCE.columns
-            if c.name in PERFORMANCE
+            if c.name in PERFORMANCE[1:]
         ),
     ]
 

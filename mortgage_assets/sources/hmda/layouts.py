@@ -205,12 +205,16 @@ _MODERN_AMOUNTS = {
 }
 
 
+_PLAIN = {"census_tract": r"(?:0[1-9]|[1-8]\d)\d{9}"}
+"""A national file has some 85,000 tracts."""
+
+
 def fields(member: Member) -> list[Field]:
     is_modern = member.layout == "modern"
     rules = _BOTH_ERAS + (_MODERN if is_modern else _HISTORIC)
     return [
         year_field(member),
-        *(Field(source, COLUMNS[name], parse) for source, name, parse in rules),
+        *(Field(source, COLUMNS[name], parse, plain=_PLAIN.get(source, "")) for source, name, parse in rules),
         *(amount(source, COLUMNS[name], "EXEMPT") for source, name in _MODERN_AMOUNTS.items() if is_modern),
         *people.fields(member.columns),
     ]
