@@ -71,7 +71,11 @@ def _ratios(r: Results, title: str, rows: pd.DataFrame) -> Iterator[Block]:
             high="air_high",
         )
         references = "; ".join(f"{a}: {g}" for a, g in whole[["attribute", "reference"]].drop_duplicates().to_numpy())
-        yield Chart(title, spec, f"95% intervals; rows in brackets. Reference groups are {references}.", is_wide=True)
+        caption = (
+            f"95% intervals; rows in brackets. Reference groups are {references}. A gap is material left of the "
+            f"dotted line, or wherever the denial-rate ratio is over {r.settings.fairness.max_denial_ratio}."
+        )
+        yield Chart(title, spec, caption, is_wide=True)
     yield Grid(f"{title}: every group and intersection", rows, COMPARISON, is_folded=True)
 
 

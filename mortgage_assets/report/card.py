@@ -86,7 +86,7 @@ def model_card(r: Results) -> Iterator[Block]:
             )
         }
         | {
-            "Settings beyond the defaults": json.dumps(changed, ensure_ascii=False),
+            "Settings beyond the defaults": json.dumps(changed, ensure_ascii=False) if changed else "none",
             "Calibration": r.model.calibration.method,
         }
         | {"Versions": ", ".join(f"{name} {version}" for name, version in provenance["versions"].items())}

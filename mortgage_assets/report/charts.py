@@ -30,7 +30,8 @@ CONFIG = {
         "titleFontSize": 12,
         "titleFontWeight": "normal",
         "gridColor": "#edf0f3",
-        "labelLimit": 330,
+        "labelLimit": 400,
+        "labelSeparation": 4,
     },
     "axisQuantitative": {"tickCount": 6},
     "legend": {"orient": "top", "title": None, "labelFontSize": 11, "labelLimit": 260, "symbolLimit": 40},
@@ -134,7 +135,8 @@ def intervals(
     shared = {"y": label(y), **_colour(frame, by)} | ({"yOffset": label(str(by))} if side_by_side else {})
     span = layer({"type": "rule", "strokeWidth": 2, "clip": True}, x=x | {"field": low}, x2={"field": high}, **shared)
     dot = layer({"type": "point", "filled": True, "size": 55, "opacity": 1, "clip": True}, x=x, **shared)
-    return draw(frame, span, dot, *more, height=_height(frame, y, 21, by if side_by_side else None))
+    spans = [span] * bool(frame[low].notna().any())
+    return draw(frame, *spans, dot, *more, height=_height(frame, y, 21, by if side_by_side else None))
 
 
 def heat_map(frame: pd.DataFrame, x: Spec, y: Spec, value: str, form: str, top: float = 1) -> Spec:

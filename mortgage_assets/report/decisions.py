@@ -174,11 +174,12 @@ def reasons(r: Results) -> Iterator[Block]:
     if len(examples):
         yield Heading("Worked examples")
         yield (
-            "These applicants are invented: each is a rounded blend of at least ten declined rows, and is none of them."
+            "These applicants are invented: each is a rounded blend of at least ten declined rows, and is none of "
+            "them. Features that tell one story give a reason only if their sum raises the risk."
         )
     for count, rows in examples.groupby("example"):
         rows = (
-            rows.loc[rows["contribution"].abs().nlargest(8).index]
+            rows[(rows["contribution"].abs().rank(ascending=False, method="first") <= 7) | rows["rank"].notna()]
             .sort_values("contribution", ascending=False)
             .assign(
                 name=lambda f: f["feature"].map(r.labels) + ": " + f["value"],

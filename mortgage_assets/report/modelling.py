@@ -36,10 +36,13 @@ def scorecard(r: Results) -> Iterator[Block]:
         label=lambda f: f["feature"].map(r.labels)
     )
     kept, drawn = features[features["removed_because"].isna()], []
+    named = {feature.name: feature for feature in r.study.features}
     for row in kept.itertuples():
         own = bins[(bins["feature"] == row.feature) & (bins["n"] > 0)]
+        words = named[row.feature].names if named[row.feature].kind == "category" else {}
+        spelt = pd.Series([", ".join(words.get(code, code) for code in b.split(", ")) for b in own["bin"]], own.index)
         own = own.assign(
-            name=own["bin"].str.slice(0, 40) + "  ·  " + own["points"].astype(str) + " pts",
+            name=spelt.str.slice(0, 40) + "  ·  " + own["points"].astype(str) + " pts",
             effect=(own["woe"] < 0).map({True: "raises risk", False: "lowers risk"}),
         )
         spec = charts.bars(own, number("woe", "Weight of evidence (higher is safer)"), "name", "effect")

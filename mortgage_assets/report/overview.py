@@ -59,14 +59,15 @@ def _model_answers(r: Results) -> list[tuple[str, str, str]]:
     return [
         ("Which model", capital(r.champion_name), which),
         ("How good", f"Test AUC {area.value:.3f}", good),
-        ("Which cut-off", f"Decline at {min(cutoff.threshold, 1):.1%}", effect),
+        ("Which cut-off", f"Decline at {min(cutoff.threshold, 1):.1%} risk", effect),
     ]
 
 
 def _audit_answer(r: Results) -> tuple[str, str]:
     if not r.study.attributes:
         companion = r("companion_audit", verdict="disparity").query("note != 'not given'")
-        partial = f" A partial audit of a companion model on HMDA applicants shows {len(companion)} disparities."
+        found = "a disparity" if len(companion) else "no clear disparity"
+        partial = f" A partial audit of a companion model on HMDA applicants shows {found}."
         return "Not audited directly", "The data has no race, sex or other protected attribute." + partial * (
             not r.skipped("companion_audit")
         )

@@ -42,7 +42,7 @@ def _vintages(r: Results, query: Query) -> Iterator[Block]:
     quarter = charts.label("period", "Origination quarter") | {"axis": {"labelOverlap": True, "labelAngle": -45}}
     rates = query("SELECT *, vintage || 'Q' || quarter AS period FROM quarterly_delinquency ORDER BY ALL")
     own = rates[rates["horizon_months"] == r.study.horizon_months].replace({"label": LABELS})
-    caption = "The gap between the labels is forbearance and disaster relief."
+    caption = "The gap between the labels is forbearance and disaster relief. Where they agree, one line hides another."
     yield Chart(
         f"Delinquency within {r.study.horizon_months} months, by label",
         charts.lines(own, quarter, number("rate", "Share of loans", "%"), "label", points=True),
