@@ -84,9 +84,8 @@ def _check_result(check: Check) -> dg.AssetCheckResult:
 def _metadata(home: Home, step: Step, asset: str, manifest: Manifest) -> dict[str, Any]:
     if manifest.skipped:
         return {"skipped": manifest.skipped}
-    found: dict[str, Any] = {"facts": dg.MetadataValue.json(manifest.facts)} if manifest.facts else {}
     first = home.manifest(plan.FIRST_STEPS[step.family], manifest.key)
-    found |= {"data": "SIMULATED"} if first and first.facts.get("is_simulated") else {}
+    found: dict[str, Any] = {"data": "SIMULATED"} if first and first.facts.get("is_simulated") else {}
     found |= {"notes": " ".join(manifest.notes)} if manifest.notes else {}
     if (table := _main_table(step, asset)) and table.name in manifest.rows:
         with pq.ParquetFile(home.path(table, manifest.key, step.name)) as file:
@@ -100,7 +99,7 @@ def _metadata(home: Home, step: Step, asset: str, manifest: Manifest) -> dict[st
             found[path.stem] = dg.MetadataValue.md(
                 f"![chart](data:image/png;base64,{base64.b64encode(path.read_bytes()).decode()})"
             )
-    return found
+    return found | ({"facts": dg.MetadataValue.json(manifest.facts)} if manifest.facts else {})
 
 
 def as_asset(step: Step) -> dg.AssetsDefinition:

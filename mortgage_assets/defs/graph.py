@@ -22,7 +22,8 @@ def definitions(root: Path) -> dg.Definitions:
         f"build_{f}": [s.name for s in STEPS.values() if s.family == f and not s.on_request] for f in PARTITIONS
     }
     selections["run_experiments"] = [step.name for step in STEPS.values() if step.on_request] + ["report"]
-    jobs = [dg.define_asset_job(name, automation.asset_keys(names)) for name, names in selections.items()]
+    quiet = {"loggers": {"console": {"config": {"log_level": "CRITICAL"}}}}
+    jobs = [dg.define_asset_job(name, automation.asset_keys(names), config=quiet) for name, names in selections.items()]
     sensor = dg.sensor(
         name="new_data",
         jobs=jobs[:-1],

@@ -82,6 +82,8 @@ def serve(home: Home, port: int) -> int:
         "PYTHONWARNINGS": "ignore",
     }
     command = ["dev", "-m", "mortgage_assets.definitions", "-h", "127.0.0.1", "-p", str(port), "--log-level", "warning"]
+    # A shell starts background jobs with interrupts ignored. Dagster would inherit that, and then ignore SIGTERM too.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
     with subprocess.Popen([sys.executable, "-m", "dagster", *command], env=environment, cwd=_folder(home)) as dagster:
         signal.signal(signal.SIGTERM, lambda *_: dagster.terminate())
         try:

@@ -50,8 +50,10 @@ def build_partition(root: Path, partition: Partition, only: list[str] | None, th
         with home.lock(partition.name), instance.open_instance(home) as dagster:
             automation.fail_dead_runs(home, dagster)
             home.sweep_scratch()
-            dagster.add_dynamic_partitions(partition.family, [partition.key])
-            stale = list(plan.out_of_date(home, partition, inventory.remembered(home), only))
+            found = inventory.remembered(home)
+            with home.lock("dagster"):  # The UI lists partitions in the order in which they were added.
+                dagster.add_dynamic_partitions(partition.family, sorted({*found.keys(partition.family), partition.key}))
+            stale = list(plan.out_of_date(home, partition, found, only))
             later = [name for name in stale if STEPS[name].on_request or name == "report"]
             later = later if any(STEPS[name].on_request for name in stale) else []
             for job, names in (
@@ -63,7 +65,6 @@ def build_partition(root: Path, partition: Partition, only: list[str] | None, th
                     and not graph.definitions(root)
                     .resolve_job_def(job)
                     .execute_in_process(
-                        run_config={"loggers": {"console": {"config": {"log_level": "CRITICAL"}}}},
                         instance=dagster,
                         partition_key=partition.key,
                         asset_selection=automation.asset_keys(names),
