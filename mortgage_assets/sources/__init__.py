@@ -21,6 +21,7 @@ STEPS = (
         | {
             "performance_has_origination": "Every loan with performance rows has an origination",
             "mature_loans_have_performance": "At most 1% of the loans a year into their life have no performance",
+            "delinquency_is_known": "Most performance rows say how late the loan is",
         },
         warnings={"loss_reconciles": "Each loss equals its parts within $1"},
     ),

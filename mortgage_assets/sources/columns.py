@@ -1,6 +1,7 @@
 """What the cells of an own table mean: numbers, categories or periods. What is ambiguous is refused by name."""
 
 import re
+import unicodedata
 from collections import Counter
 from contextlib import suppress
 
@@ -68,7 +69,7 @@ def identifiers(column: pa.ChunkedArray) -> pd.Series:
 
 def category_key(text: str) -> str:
     """Spellings with the same key are one category: Male and ' male', 1 and 1.0."""
-    return cells.code(re.sub(r"^(\d+),0+$", r"\1", " ".join(text.split())))
+    return cells.code(re.sub(r"^(\d+),0+$", r"\1", " ".join(unicodedata.normalize("NFKC", text).split())))
 
 
 def categories(column: pa.ChunkedArray) -> pd.Categorical:
@@ -99,6 +100,11 @@ def periods(column: pa.ChunkedArray, name: str, day_first: bool | None) -> pd.Ca
         raise MortgageError(f"The period column '{name}' is empty in {empty.size:,} rows, first in row {empty[0] + 1}.")
     if all(re.fullmatch(r"(19|20)\d\d(0[1-9]|1[0-2])(\d\d)?", text) for text in texts):
         texts = [f"{text[:4]}-{text[4:6]}" for text in texts]
+    if all(re.fullmatch(r"[2-5]\d{4}(\.\d+)?", text) for text in texts):
+        if all(re.fullmatch(r"20\d\d[1-4]", text) for text in texts):
+            texts = [f"{text[:4]}Q{text[4]}" for text in texts]
+        else:  # A spreadsheet's dates, saved as its count of days.
+            texts = list(pd.to_datetime(list(map(float, texts)), unit="D", origin="1899-12-30").strftime("%Y-%m-%d"))
     if are_dates(texts):
         labels = _date_labels(texts, name, day_first)
         return pd.Categorical(labels, sorted(set(labels)), ordered=True).take(values.codes)

@@ -86,7 +86,8 @@ def test_old_ids_and_several_vintages_in_one_file(home, tmp_path, monkeypatch):
 
 
 @pytest.mark.parametrize(("release", "parts", "loss"), [(46, 1, -1), (46, 1, 1), (47, -1, 1)])
-def test_a_loss_is_positive_under_every_convention(home, tmp_path, release, parts, loss):
+@pytest.mark.parametrize("end", ["\n", "|\n"])
+def test_a_loss_is_positive_under_every_convention(home, tmp_path, release, parts, loss, end):
     """The amounts are the user guide's own test case."""
     money = {
         "f27": 96721.02,
@@ -96,7 +97,8 @@ def test_a_loss_is_positive_under_every_convention(home, tmp_path, release, part
         "f17": -parts * 15139.83,
     }
     row = performance("F19Q10000001", 201906, release, f9="09", f22=loss * 78941.24, **money)
-    built = build(home, save(tmp_path / "in", a=origination("F19Q10000001", release), b=row))
+    loan = origination("F19Q10000001", release)
+    built = build(home, save(tmp_path / "in", a=loan.replace("\n", end), b=row.replace("\n", end)))
     assert query(built, "SELECT loss_usd, expenses_usd, sale_proceeds_usd FROM freddie_performance").iloc[
         0
     ].tolist() == [78941.24, 15139.83, 37348.78]
@@ -176,8 +178,9 @@ def test_originations_alone_load_without_a_cohort(home, tmp_path):
             "few_rejected_rows.*\n.*line=41.*credit_score '900' is over 850",
         ),
         (LOANS, ROWS + performance("F19Q10000001", 202401, f9="55"), "exit_code '55' is not one of"),
+        (LOANS, ROWS.replace("|199000.00|0|", "|199000.00||"), "559 of 560 rows have no months late"),
     ],
-    ids=["loan twice", "month twice", "orphan", "format examples", "cut short", "range", "code"],
+    ids=["loan twice", "month twice", "orphan", "format examples", "cut short", "range", "code", "no status"],
 )
 def test_a_failed_gate_publishes_nothing(home, tmp_path, loans, rows, message):
     with pytest.raises(GateError, match=rf"(?s)(first|second)\.txt.*{message}"):

@@ -45,6 +45,10 @@ SAVES = {
     "excel": excel,
     "day first": dated("%d.%m.%Y"),
     "month names": dated("%b %d, %Y"),
+    "day numbers": lambda path: TABLE.assign(year=43266 + 365 * (TABLE["year"] - 2018)).to_csv(path, index=False),
+    "wide letters": lambda path: TABLE.assign(
+        channel=TABLE["channel"].mask((TABLE.index % 4 == 0) & (TABLE["channel"] == "Web"), "\uff37eb")
+    ).to_csv(path, index=False),
 }
 
 

@@ -42,9 +42,9 @@ def recognise(member: Member, rows: list[list[str]]) -> bool:
     data = [row[lead:] for place, row in zip(places, rows, strict=True) if (place, len(row)) == shape]
     if shape[0] < 19:
         member.kind, names, is_too_old = "performance", PERFORMANCE, width < 24
-        is_new = width > 32
+        is_new = width > 33 or any(any(row[32:]) for row in data)  # Lines may end in a spare separator.
     else:
-        is_new = width == 31 and sum(cells.code(row[30]).isdigit() for row in data) > len(data) / 2
+        is_new = width >= 31 and sum(cells.code(row[30]).isdigit() for row in data) > len(data) / 2
         member.kind, names = "originations", ORIGINATIONS_FROM_47 if is_new else ORIGINATIONS_TO_46
         is_too_old = width < 26 or (width < 28 and any(row[7].upper() == "O" for row in data))
         member.is_simulated = any(row[23].upper().startswith("SIMULATED") for row in data if len(row) > 23)

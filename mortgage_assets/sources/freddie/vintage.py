@@ -97,7 +97,7 @@ def _read_originations(stage: Stage, accounts: Accounts, downloads: list[Downloa
 def _read_performance(
     stage: Stage, accounts: Accounts, downloads: list[Download], loans: np.ndarray, unreadable_originations: int
 ) -> int:
-    kept, orphans = 0, set[bytes]()
+    kept, unknown, orphans = 0, 0, set[bytes]()
     with stage.writer(FREDDIE_PERFORMANCE, is_bulk=True) as write:
         for download in downloads:
             found = []
@@ -110,6 +110,7 @@ def _read_performance(
                 write(table)
                 found.append(ids[is_known])
                 kept += table.num_rows
+                unknown += table["months_late"].null_count - (pc.sum(table["is_reo"]).as_py() or 0)
             download.loans = releases.of_vintage(found, stage.key)
             # A loan whose origination line was unreadable takes its history with it.
             if len(orphans) > unreadable_originations:
@@ -124,6 +125,8 @@ def _read_performance(
     message = f"The history of {len(orphans):,} loans is left out, as their origination lines are unreadable."
     stage.check("performance_has_origination", True, message if orphans else "every loan has one")
     stage.notes += [message] * bool(orphans)
+    # A month of unknown status is not a late one, so a blanked column would make every loan good.
+    stage.check("delinquency_is_known", 2 * unknown <= kept, f"{unknown:,} of {kept:,} rows have no months late")
     return kept
 
 
