@@ -6,12 +6,19 @@ python benchmarks/breadth.py {small,usual,large,scale} [--keep FOLDER]
 
 import argparse
 import shutil
+import socket
+import subprocess
 import sys
 import tempfile
+import time
 from collections import Counter
+from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import Path
 
+from dagster_graphql import DagsterGraphQLClient
 from measure import measure
+from modelling import MORTGAGE, table
 from tabulate import tabulate
 
 from mortgage_assets import open_warehouse
@@ -25,7 +32,6 @@ SIZES = {
     "large": ("2006-2009,2017-2022", 500_000, 10_000_000, 500_000, 15),
     "scale": ("2006-2009", 850_000, 25_000_000, 0, 15),
 }
-MORTGAGE = Path(sys.executable).with_name("mortgage")
 PYTHON = """
 import sys, pandas, mortgage_assets
 mortgage_assets.load_model("own", "xgboost", sys.argv[1]).score(pandas.read_csv(sys.argv[2]))
@@ -33,13 +39,32 @@ mortgage_assets.load_model("own", "xgboost", sys.argv[1]).score(pandas.read_csv(
 
 
 def own_table(rows: int, path: Path, folder: Path) -> None:
-    from modelling import table
-
     (folder / "seed").write_text(str(rows))
     X, y = table(folder, rows)
     X.round(4).assign(bad=(y | (X.index % 12 == 0)).astype(int), sex=["FM"[i % 2] for i in range(rows)]).to_csv(
         path, index=False
     )
+
+
+def through_the_ui(home: Home, runs: dict[str, str]) -> Iterator[list[str]]:
+    """Launch each job on its partition as the UI's button does, and wait for it."""
+    with socket.create_server(("127.0.0.1", 0)) as free:
+        port = free.getsockname()[1]
+    command = [MORTGAGE, "ui", "--home", home.root, "--port", str(port)]
+    with subprocess.Popen(command, stdout=subprocess.DEVNULL) as ui:
+        try:
+            for _ in range(120):
+                with suppress(OSError), socket.create_connection(("127.0.0.1", port)):
+                    break
+                time.sleep(0.5)
+            client = DagsterGraphQLClient("127.0.0.1", port)
+            for job, key in runs.items():
+                started, run = time.perf_counter(), client.submit_job_execution(job, tags={"dagster/partition": key})
+                while (status := client.get_run_status(run).value) not in ("SUCCESS", "FAILURE"):
+                    time.sleep(0.5)
+                yield [f"UI: {job} of {key}, {status.lower()}", f"{time.perf_counter() - started:.2f}", ""]
+        finally:
+            ui.terminate()
 
 
 def main(size: str, folder: Path) -> None:
@@ -76,13 +101,14 @@ def main(size: str, folder: Path) -> None:
     timed("--help", "--help", program=(sys.executable, MORTGAGE))
     timed("explain", "explain", "F07Q10000001")
     if own_rows:
-        own_table(own_rows, table := folder / "own.csv", folder)
-        timed("study", "study", table, "--outcome", "bad", "--bad", 1)
+        own_table(own_rows, own := folder / "own.csv", folder)
+        timed("study", "study", own, "--outcome", "bad", "--bad", 1)
         home.settings_file.write_text(home.settings_text() + "costs.lgd = 0.3\n")
         timed("run after a cost changes", "run")
-        timed("score", "score", table, "--study", "own", "--model", "xgboost", "--out", folder / "out.csv")
-        timed("Python: load_model and score", home.root, table, program=(sys.executable, "-c", PYTHON))
+        timed("score", "score", own, "--study", "own", "--model", "xgboost", "--out", folder / "out.csv")
+        timed("Python: load_model and score", home.root, own, program=(sys.executable, "-c", PYTHON))
         timed("experiments", "experiments", "own")
+        lines += through_the_ui(home, {"build_vintage": "2007", "build_year": "2023", "build_study": "own"})
     seconds = Counter()
     for step in STEPS:
         seconds.update({step: sum(manifest.seconds for manifest in home.built(step).values())})

@@ -1,5 +1,7 @@
 """Scorecards, Shapley values, the bootstrap, group rates and tuning, on seeded tables."""
 
+import subprocess
+import sys
 from functools import partial
 from pathlib import Path
 
@@ -8,6 +10,7 @@ import pandas as pd
 from scipy.special import expit
 
 PEER_RESAMPLES, REFERENCE_ROWS = 10, 10_000
+MORTGAGE = Path(sys.executable).with_name("mortgage")
 
 
 def table(folder: Path, rows: int, part: int = 0) -> tuple[pd.DataFrame, np.ndarray]:
@@ -83,6 +86,30 @@ def shap_xgboost(folder: Path):
     model, X, _ = _explained(folder)
     # It has no reference group, so its values answer another question and are not compared.
     return lambda: model.get_booster().predict(DMatrix(X), pred_contribs=True), lambda _: None
+
+
+def make_study(folder: Path, seed: int) -> None:
+    X, y = table(folder, 200_000)
+    X.round(4).assign(bad=y.astype(int)).to_csv(folder / "own.csv", index=False)
+    table(folder, 1_000_000, 1)[0].round(4).to_csv(folder / "new.csv", index=False)
+    command = [MORTGAGE, "study", folder / "own.csv", "--outcome", "bad", "--bad", "1", "--home", folder / "home"]
+    subprocess.run(command, check=True, capture_output=True)
+
+
+def score_ours(folder: Path):
+    out = folder / "out" / "decisions.csv"
+    command = [MORTGAGE, "score", folder / "new.csv", "--model", "xgboost", "--out", out, "--home", folder / "home"]
+    return partial(subprocess.run, command, check=True, capture_output=True), lambda _: None
+
+
+def score_xgboost(folder: Path):
+    from xgboost import DMatrix
+
+    from mortgage_assets import load_model
+
+    booster = load_model("own", "xgboost", folder / "home").model.estimator.booster_
+    rows = DMatrix(pd.read_csv(folder / "new.csv").to_numpy())
+    return partial(booster.predict, rows, pred_contribs=True), lambda _: None
 
 
 def _scored(folder: Path):

@@ -2,9 +2,10 @@
 
 import shutil
 import subprocess
-import sys
 import zipfile
 from pathlib import Path
+
+from modelling import MORTGAGE
 
 from mortgage_assets.sources.freddie.layouts import ORIGINATIONS_FROM_47, PERFORMANCE
 from mortgage_assets.warehouse.tables.freddie import FREDDIE_PERFORMANCE
@@ -70,7 +71,7 @@ def freddie_ours(folder: Path):
 
 def freddie_command(folder: Path):
     command = [
-        Path(sys.executable).with_name("mortgage"),
+        MORTGAGE,
         "run",
         folder / "input.zip",
         "--data-only",

@@ -43,6 +43,7 @@ ROWS = {
     ),
     "shap4": (partial(modelling.make_trees, 4), EQUAL, SHAP),
     "shap6": (partial(modelling.make_trees, 6), EQUAL, SHAP),
+    "score": (modelling.make_study, EQUAL, {"ours": modelling.score_ours, "XGBoost": modelling.score_xgboost}),
     "bootstrap": (None, EQUAL, {"ours": modelling.bootstrap_ours, "scikit-learn": modelling.bootstrap_sklearn}),
     "groups": (
         None,
