@@ -3,6 +3,8 @@
 import math
 import os
 from collections import Counter
+from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from functools import cached_property
 from pathlib import Path
 
@@ -117,7 +119,7 @@ class Scorer:
         counts, tally, writer = {k.name: np.zeros(len(k.counts)) for k in self.model.profiles}, Counter[str](), None
         out.parent.mkdir(parents=True, exist_ok=True)
         try:
-            for ids, X in read_applications(self.study, path, self.home):
+            for ids, X in _ahead(read_applications(self.study, path, self.home)):
                 table = self.decide(ids, X := self._respell(X))
                 writer = writer or (pa_csv.CSVWriter if is_csv else pq.ParquetWriter)(draft, table.schema)
                 writer.write_table(_as_text(table) if is_csv else table)
@@ -144,6 +146,15 @@ class Scorer:
             if (reading := stability.reading(index, noise, self.settings.validation)) != "stable":
                 remarks.append(f"Drift from the training data in {known.name}: PSI {index:.2f} ({reading}).")
         return remarks + ["The model was fitted on SIMULATED data."] * self.study.is_simulated
+
+
+def _ahead(batches: Iterator[tuple[pd.Series, pd.DataFrame]]) -> Iterator[tuple[pd.Series, pd.DataFrame]]:
+    """Read the next batch while this one is scored."""
+    with ThreadPoolExecutor(1) as reader:
+        pending = reader.submit(next, batches, None)
+        while batch := pending.result():
+            pending = reader.submit(next, batches, None)
+            yield batch
 
 
 def _as_text(table: pa.Table) -> pa.Table:
