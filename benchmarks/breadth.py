@@ -51,7 +51,7 @@ def through_the_ui(home: Home, runs: dict[str, str]) -> Iterator[list[str]]:
     with socket.create_server(("127.0.0.1", 0)) as free:
         port = free.getsockname()[1]
     command = [MORTGAGE, "ui", "--home", home.root, "--port", str(port)]
-    with subprocess.Popen(command, stdout=subprocess.DEVNULL) as ui:
+    with subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL) as ui:
         try:
             for _ in range(120):
                 with suppress(OSError), socket.create_connection(("127.0.0.1", port)):

@@ -3,16 +3,33 @@
 from typing import Any
 
 import numpy as np
+from numba import njit
 from scipy import sparse
 from scipy.special import expit
 
 CHUNK_ROWS = 1 << 16
 
 
+@njit(cache=True, nogil=True)
+def _half_gram(
+    starts: np.ndarray, columns: np.ndarray, values: np.ndarray, weights: np.ndarray, width: int
+) -> np.ndarray:
+    """Each pair of a row's entries once. SciPy's product takes several times as long, to keep the result sparse."""
+    half = np.zeros((width, width))
+    for row in range(len(weights)):
+        for i in range(starts[row], starts[row + 1]):
+            sums, scaled = half[columns[i]], weights[row] * values[i]
+            sums[columns[i]] += scaled * values[i] / 2
+            for j in range(starts[row], i):
+                sums[columns[j]] += scaled * values[j]
+    return half
+
+
 def weighted_gram(X: Any, weights: np.ndarray) -> np.ndarray:
-    """X' diag(weights) X, for a dense or sparse X."""
+    """X' diag(weights) X, for a dense or CSR X."""
     if sparse.issparse(X):
-        return np.asarray((X.T @ X.multiply(weights[:, None]).tocsr()).toarray())
+        half = _half_gram(X.indptr, X.indices, X.data.astype(float, copy=False), weights, X.shape[1])
+        return half + half.T
     return np.asarray((X.T * weights.astype(X.dtype)) @ X, float)
 
 
