@@ -11,6 +11,7 @@ from mortgage_assets.settings.decisions import CostSettings
 from mortgage_assets.studies.dataset import Study, load_dataset
 from mortgage_assets.validation.evaluation import segments
 from mortgage_assets.validation.ranking import confusion
+from mortgage_assets.validation.verdict import NAMES
 from mortgage_assets.warehouse.home import Home
 from mortgage_assets.warehouse.stage import Stage
 from mortgage_assets.warehouse.tables.decisions import COST_CURVE, CUTOFF_RESULTS, CUTOFFS, SWAP_SETS
@@ -125,6 +126,11 @@ def build(stage: Stage) -> None:
     message = f"On the test set the scorecard's cut-off changes the cost of approving everyone by {excess:+.1%}."
     if not study.is_decision:
         stage.check("cutoff_pays", excess <= 0.01, message)
+    if closed := [NAMES[name] for name, p in tested.items() if not study.is_decision and p.min() >= costs.threshold]:
+        message = (
+            f"The costs set a cut-off of {costs.threshold:.1%}, at which {' and '.join(closed)} would decline all."
+        )
+        stage.finding("high" if len(closed) == len(tested) else "medium", "declines_everyone", message)
     stage.facts |= {
         "mean_exposure_usd": exposure[test].mean(),
         "recent_bad_rate": y[is_held].mean(),

@@ -83,7 +83,7 @@ def _examples(
     explainer: Explainer, X: pd.DataFrame, found: pd.DataFrame, threshold: float, every: pd.DataFrame
 ) -> Iterator[pd.DataFrame]:
     """For the commonest principal reasons, an applicant made of the rounded medians of the rows declined for it."""
-    model, principal = explainer.model, found[found["rank"] == 1]
+    model, principal = explainer.model, found[(found["rank"] == 1) & found["feature"].notna()]
     sizes, blends = principal["code"].value_counts(), []
     for code in sizes.index[sizes >= MIN_BLENDED_ROWS][:5]:
         rows = X.iloc[principal["row"][principal["code"] == code]]

@@ -15,6 +15,13 @@ from mortgage_assets.studies.features import Feature
 MAX_REASONS, REFERENCE_SHARE = 4, 0.05
 LEAST_CONTRIBUTIONS = np.array([1e-6, 0.01, 0.01, 0.01])
 """By rank. The first must exceed rounding error, and a later one raise the odds by 1%."""
+NOBODY_QUALIFIES = {
+    "rank": 1,
+    "contribution": 0.0,
+    "reason": "The risk of this kind of loan is above the cut-off even for the strongest applicants",
+    "code": "NOBODY_QUALIFIES",
+}
+"""The only true reason for one of the safest rows, where the cut-off approves no training row."""
 
 
 class Explainer:
@@ -24,6 +31,7 @@ class Explainer:
         self, model: Model, threshold: float, train: pd.DataFrame, p: np.ndarray, settings: ReasonSettings
     ) -> None:
         self.model, self.settings, self._train = model, settings, train
+        self._approves_nobody = bool(p.min() >= threshold)
         known = [f"{feature.name}{end}" for feature in model.features for end in ("", "_unknown")]
         for name in settings.wording.keys() - set(known):
             raise UsageError(f"reasons.wording names '{name}', which is no feature. {nearest(name, known)}")
@@ -48,10 +56,12 @@ class Explainer:
             found.append(ranked.assign(row=waiting[ranked["row"]]))
             if not len(waiting := np.delete(waiting, ranked["row"].to_numpy())):
                 break
+        if len(waiting) and self._approves_nobody:
+            found.append(pd.DataFrame({"row": waiting, **NOBODY_QUALIFIES}))
         return pd.concat(found, ignore_index=True)
 
     def _rank(self, X: pd.DataFrame, values: pd.DataFrame) -> pd.DataFrame:
-        features = [feature for feature in self.model.features if feature.name in values]
+        features, values = self.model.features, values.reindex(columns=X.columns, fill_value=0.0)
         matrix = np.array([values[f.name].where(X[f.name].notna() | f.learn_missing, 0) for f in features])
         stories: dict[str, list[int]] = {}
         for place, feature in enumerate(features):

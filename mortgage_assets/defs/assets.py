@@ -112,12 +112,14 @@ def as_asset(step: Step) -> dg.AssetsDefinition:
         try:
             with home.lock(partition.name):
                 manifest = steps.execute(home, step, partition.key, checks.extend)
-                plan.record(home, partition, None)
+                # A run goes on past a failed step, and the success of another must not clear its failure.
+                if (failed := plan.failure(home, partition)) and failed.step in ("", step.name):
+                    plan.record(home, partition, None)
         except Exception as error:
             is_known = isinstance(error, MortgageError)
             message = str(error) if is_known else f"{step.name} stopped unexpectedly: {error!r}"
             with suppress(OSError):
-                plan.record(home, partition, plan.Failure(message, getattr(error, "exit_code", 1)))
+                plan.record(home, partition, plan.Failure(message, getattr(error, "exit_code", 1), step.name))
             yield from map(_check_result, checks)
             raise dg.Failure(message, allow_retries=False) from (None if is_known else error)
         finally:

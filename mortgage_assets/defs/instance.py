@@ -44,7 +44,8 @@ def open_instance(home: Home) -> dg.DagsterInstance:
             shutil.rmtree(_folder(home), ignore_errors=True)
         if not file.exists() or file.read_text() != text:
             write_atomically(file, text)
-        instance = dg.DagsterInstance.from_config(str(_folder(home)))
+        # Dagster takes its file's path as a glob pattern, so under a folder such as "loans [2026]" it finds none.
+        instance = dg.DagsterInstance.local_temp(str(_folder(home)), overrides=config)
         if not is_ready:
             instance.get_dynamic_partitions("study")
             instance.all_instigator_state()
@@ -65,6 +66,8 @@ class _ReportHandler(SimpleHTTPRequestHandler):
 
 def serve(home: Home, port: int) -> int:
     """Run the UI and its sensors on loopback until interrupted. The reports are served beside it, for its link."""
+    if "[" in str(home.root):
+        raise UsageError(f"The UI cannot read its settings under {home.root}. Rename the folder without brackets.")
     open_instance(home).dispose()
     home.raw.mkdir(exist_ok=True)
     reports = ThreadingHTTPServer(("127.0.0.1", 0), partial(_ReportHandler, directory=str(home.reports)))

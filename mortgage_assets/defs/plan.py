@@ -38,6 +38,7 @@ class Partition:
 class Failure:
     message: str
     exit_code: int = 1
+    step: str = ""
 
 
 def data_partitions(home: Home, found: Inventory) -> list[Partition]:

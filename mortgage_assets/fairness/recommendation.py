@@ -14,6 +14,7 @@ REMEDIES = {
     "ranks_well": "More or better features, or more rows.",
     "is_plausible": "Find the field that is filled in after the outcome, and exclude it.",
     "is_calibrated": "Recalibrate on a later period, once it has outcomes.",
+    "declines_everyone": "Set your own `costs`, and check that bad rows were not oversampled.",
     "no_observed_disparity": "Review the decisions behind the gap: a model fitted to them inherits it.",
     "no_model_disparity": "Adopt a less discriminatory alternative, or use features that do not carry the gap.",
     "main_groups_are_settled": "More rows for these groups; `rows_to_settle` in the audit says about how many.",

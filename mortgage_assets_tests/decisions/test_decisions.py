@@ -99,6 +99,18 @@ def test_a_cutoff_that_declines_nobody_gets_an_illustrative_one(own_copy):
     assert "illustrative" in set(query(built, "FROM disparities")["scope"])
 
 
+@pytest.mark.parametrize("is_noise", [False, True])
+def test_a_cutoff_that_declines_everyone_is_a_finding_and_blames_no_feature_falsely(home, is_noise):
+    table = applicants(600)[["channel", "sex", "bad"]]
+    table = table.assign(bad=(table.index % 2 if is_noise else table["bad"] | (table.index % 2)))
+    built = study(home, table)
+    assert value(built, "SELECT severity FROM findings WHERE code = 'declines_everyone'") == "high"
+    given = query(built, "FROM reason_codes WHERE model = 'scorecard'")
+    assert len(given) == 150 and (given["feature"].isna() == (given["code"] == "NOBODY_QUALIFIES")).all()
+    safest = load_model("own", "scorecard", home).score(table).nsmallest(1, "probability")
+    assert "even for the strongest applicants" in safest["reason_1"].item()
+
+
 def test_the_gates_on_reasons(home, monkeypatch):
     study(home, applicants(600), "cutoffs")
     with monkeypatch.context() as patch, pytest.raises(GateError, match="every_decline_has_a_reason"):

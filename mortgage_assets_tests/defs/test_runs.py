@@ -133,6 +133,20 @@ def test_a_misspelt_column_in_the_settings_is_a_usage_error(own_copy):
     assert outcome.exit_code == 2 and "Did you mean 'income'" in next(iter(outcome.failures.values())).message
 
 
+def test_a_failure_is_not_cleared_by_the_steps_that_run_after_it(own_copy):
+    before = own_copy.settings_text()
+    own_copy.settings_file.write_text(before + "costs.lgd = 0.3\nreasons.wording.incom = 'Low'")
+    [failed] = runner.run(Home(own_copy.root)).failures.values()
+    assert "Did you mean 'income'" in failed.message and failed.exit_code == 2
+    own_copy.settings_file.write_text(before)
+    assert not runner.run(Home(own_copy.root)).exit_code and not plan.failure(own_copy, plan.Partition("study", "own"))
+
+
+def test_telemetry_is_off_whatever_the_folder_is_called(tmp_path):
+    with open_instance(Home(tmp_path / "loans [2026]")) as instance:
+        assert not instance.telemetry_enabled
+
+
 @pytest.mark.parametrize("name", ["warehouse/metrics/own.parquet", "reports/own.html"])
 def test_a_deleted_file_is_built_again(own_copy, name):
     (own_copy.root / name).unlink()
