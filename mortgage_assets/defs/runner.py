@@ -74,6 +74,8 @@ def build_partition(root: Path, partition: Partition, only: list[str] | None, th
                     .success
                 ):
                     return plan.failure(home, partition) or Failure("the run failed; `mortgage ui` shows its log")
+            if only != plan.DATA_STEPS:  # The step that failed last time may not have needed building again.
+                plan.record(home, partition, None)
     except MortgageError as error:
         return Failure(str(error), error.exit_code)
     return None
@@ -140,12 +142,13 @@ def run(
             waiting = [p for p in partitions if plan.out_of_date(home, p, outcome.found, only)]
             # Largest first, so that no core is left with a long tail.
             waiting.sort(key=lambda p: -sum(member.size for member in outcome.found.of(p.family, p.key)))
+            for partition in set(partitions) - set(waiting):
+                if not data_only:
+                    plan.record(home, partition, None)
             width = min(workers or machine.workers(), len(waiting)) if waiting else 0
             if waiting and not pool and (scheduler or width > 1):
                 pool = stack.enter_context(_executor(workers or machine.workers(), scheduler))
             _build(home, waiting, only, None if scheduler else max(1, cores // max(1, width)), pool, outcome)
-            for partition in set(partitions) - outcome.failures.keys() if not data_only else ():
-                plan.record(home, partition, None)
     plan.settle(home, inventory.remembered(home))
     return outcome
 

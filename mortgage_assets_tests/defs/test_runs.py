@@ -11,7 +11,7 @@ from mortgage_assets.defs.instance import open_instance
 from mortgage_assets.simulate import freddie
 from mortgage_assets.sources import inventory
 from mortgage_assets.warehouse.home import Home
-from mortgage_assets_tests.support import COMMAND, ROOT, origination, save, value, vintage, wait_for
+from mortgage_assets_tests.support import COMMAND, ROOT, mortgage, origination, save, value, vintage, wait_for
 
 LOANS, ROWS = vintage()
 
@@ -145,6 +145,7 @@ def test_a_failure_is_not_cleared_by_the_steps_that_run_after_it(own_copy):
 def test_telemetry_is_off_whatever_the_folder_is_called(tmp_path):
     with open_instance(Home(tmp_path / "loans [2026]")) as instance:
         assert not instance.telemetry_enabled
+    assert "without brackets" in mortgage(tmp_path / "loans [2026]", "ui", code=2).stderr
 
 
 @pytest.mark.parametrize("name", ["warehouse/metrics/own.parquet", "reports/own.html"])
