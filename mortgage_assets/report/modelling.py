@@ -39,8 +39,8 @@ def scorecard(r: Results) -> Iterator[Block]:
     named = {feature.name: feature for feature in r.study.features}
     for row in kept.itertuples():
         own = bins[(bins["feature"] == row.feature) & (bins["n"] > 0)]
-        words = named[row.feature].names if named[row.feature].kind == "category" else {}
-        spelt = pd.Series([", ".join(words.get(code, code) for code in b.split(", ")) for b in own["bin"]], own.index)
+        say = named[row.feature].say if named[row.feature].kind == "category" else str
+        spelt = pd.Series([", ".join(map(say, codes.split(", "))) for codes in own["bin"]], own.index)
         own = own.assign(
             name=spelt.str.slice(0, 40) + "  ·  " + own["points"].astype(str) + " pts",
             effect=(own["woe"] < 0).map({True: "raises risk", False: "lowers risk"}),

@@ -143,9 +143,10 @@ class BlockParser:
             return pa.nulls(rows, TEXT if kind == pa.string() else kind)
         place = self.sources.index(f.source)
         codes, texts = found.codes[place], found.texts[place]
-        is_odd = pc.invert(pc.match_substring_regex(texts, f"^(?:{f.plain})$")) if f.plain else None
-        odd = pc.indices_nonzero(is_odd).to_pylist() if f.plain else range(len(texts))
-        values = [self._value(f, text) for text in (texts.filter(is_odd) if f.plain else texts).to_pylist()]
+        is_odd = np.ones(len(texts), bool)
+        if f.plain:
+            is_odd = ~pc.match_substring_regex(texts, f"^(?:{f.plain})$").to_numpy(zero_copy_only=False)
+        odd, values = np.flatnonzero(is_odd), [self._value(f, text) for text in texts.filter(is_odd).to_pylist()]
         values[splitting.PLAIN_NUMBER] = None
         if broken := {odd[i]: str(value) for i, value in enumerate(values) if isinstance(value, ValueError)}:
             if broken.keys() != {splitting.EMPTY} or not codes.all():

@@ -19,6 +19,8 @@ EMPTY, PLAIN_NUMBER = 0, 1
 BLANK_LINE, UNCLOSED_QUOTE = -1, -2
 MAX_LINE_BYTES = 1 << 16
 _U = np.uint64
+_ODD_MIXER = _U(0xFF51AFD7ED558CCD)
+"""Odd, so that multiplying by it loses no bit."""
 
 
 class Split(NamedTuple):
@@ -147,14 +149,14 @@ def _split(
                         PLAIN_NUMBER,
                     )
             if code == EMPTY:
-                # A text of up to eight bytes is its own key; a longer one is hashed from both its ends.
+                # A text of up to eight bytes is its own key; a longer one is hashed word by word.
                 if size <= eight:
                     near = min(start, last_word)
                     key = words[near] >> (start - near) * eight << (eight - size) * eight
                 else:
-                    key = words[start] * _U(0xFF51AFD7ED558CCD) ^ words[start + size - eight]
+                    key = words[start] * _ODD_MIXER ^ words[start + size - eight]
                     for i in range(start + eight, start + size - eight, eight):
-                        key = key * _U(0xFF51AFD7ED558CCD) ^ words[i]
+                        key = key * _ODD_MIXER ^ words[i]
                 slot = ((key >> _U(31) ^ key) + (_U(column) << _U(20))) * _U(0x9E3779B97F4A7C15) >> _U(36) & mask
                 while table[slot]:
                     entry = table[slot]
