@@ -12,8 +12,8 @@ from pathlib import Path
 import pandas as pd
 from sklearn.metrics import roc_auc_score
 
-from mortgage_assets.defs import steps
 from mortgage_assets.models.predictions import load_predictions
+from mortgage_assets.pipeline import steps
 from mortgage_assets.sources import inventory
 from mortgage_assets.studies.dataset import load_dataset
 from mortgage_assets.warehouse.home import Home

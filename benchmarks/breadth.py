@@ -22,7 +22,7 @@ from modelling import MORTGAGE, table
 from tabulate import tabulate
 
 from mortgage_assets import open_warehouse
-from mortgage_assets.defs.steps import STEPS
+from mortgage_assets.pipeline.steps import STEPS
 from mortgage_assets.warehouse.home import Home
 
 # Vintages, loans in each, HMDA records, rows of the own table, and the free disk that it all needs in GB.

@@ -58,8 +58,8 @@ def _explained(folder: Path):
 
 
 def shap_ours(folder: Path):
-    from mortgage_assets.decisions.shapley import tree_shapley
-    from mortgage_assets.decisions.trees import cut_up
+    from mortgage_assets.models.boosting.shapley import tree_shapley
+    from mortgage_assets.models.boosting.trees import cut_up
 
     model, X, reference = _explained(folder)
     tree_shapley(
@@ -118,7 +118,7 @@ def _scored(folder: Path):
 
 
 def bootstrap_ours(folder: Path):
-    from mortgage_assets.validation.ranking import ranking_metrics
+    from mortgage_assets.stats.ranking import ranking_metrics
 
     y, score = _scored(folder)
     ranking_metrics(y[:999], score[:999], 1)
@@ -147,7 +147,7 @@ def _decided(folder: Path, rows: int):
 
 
 def groups_ours(rows: int, folder: Path):
-    from mortgage_assets.fairness.rates import compare, count_groups
+    from mortgage_assets.analyses.disparities.rates import compare, count_groups
     from mortgage_assets.settings.fairness import FairnessSettings
     from mortgage_assets.studies.dataset import Attribute
 
@@ -179,8 +179,8 @@ def _test_auc(folder: Path, model) -> list[float]:
 def tuning_ours(folder: Path):
     import xgboost  # noqa: F401
 
-    from mortgage_assets.models.boosting import Boosted
-    from mortgage_assets.models.tuning import tune
+    from mortgage_assets.models.boosting.estimator import Boosted
+    from mortgage_assets.models.boosting.tuning import tune
     from mortgage_assets.settings.models import BoostingSettings
     from mortgage_assets.studies.dataset import Dataset, Study
     from mortgage_assets.studies.features import infer_features
@@ -197,7 +197,7 @@ def tuning_grid(folder: Path):
     from sklearn.model_selection import GridSearchCV, TimeSeriesSplit
     from xgboost import XGBClassifier
 
-    from mortgage_assets.models.tuning import SPACE
+    from mortgage_assets.models.boosting.tuning import SPACE
 
     names = ("max_depth", "min_child_weight", "colsample_bynode", "reg_lambda")
     grid = [

@@ -8,7 +8,7 @@ from pathlib import Path
 from modelling import MORTGAGE
 
 from mortgage_assets.sources.freddie.layouts import ORIGINATIONS_FROM_47, PERFORMANCE
-from mortgage_assets.warehouse.tables.freddie import FREDDIE_PERFORMANCE
+from mortgage_assets.sources.freddie.tables import FREDDIE_PERFORMANCE
 
 VINTAGE, LOANS, RECORDS, HORIZONS = 2007, 250_000, 2_000_000, (12, 24, 36, 60)
 KEPT = [name for name in PERFORMANCE if name in FREDDIE_PERFORMANCE.names]
@@ -26,13 +26,13 @@ CREDIT_EXITS = ["02", "03", "09", "15"]
 
 
 def make_freddie(folder: Path, seed: int) -> None:
-    from mortgage_assets.simulate.freddie import write_vintage
+    from mortgage_assets.sources.simulate.freddie import write_vintage
 
     write_vintage(folder, VINTAGE, LOANS, seed).rename(folder / "input.zip")
 
 
 def make_hmda(folder: Path, seed: int) -> None:
-    from mortgage_assets.simulate.hmda import write_year
+    from mortgage_assets.sources.simulate.hmda import write_year
 
     write_year(folder, 2023, RECORDS, seed).rename(folder / "input.zip")
 
@@ -40,8 +40,9 @@ def make_hmda(folder: Path, seed: int) -> None:
 def _ours(folder: Path, key: str, steps: list[str], query: str):
     import mortgage_assets.sources.freddie.vintage
     import mortgage_assets.sources.hmda.year  # noqa: F401
-    from mortgage_assets.defs.steps import STEPS, execute
-    from mortgage_assets.sources import blocks, inventory, splitting
+    from mortgage_assets.pipeline.steps import STEPS, execute
+    from mortgage_assets.sources import inventory
+    from mortgage_assets.sources.reading import blocks, splitting
     from mortgage_assets.warehouse.home import Home
 
     splitting.split(blocks.as_block(b"1|2"), "|", 2, [0, 1], 1)  # Loads the compiled code, as a peer's import does.
@@ -170,7 +171,7 @@ def hmda_ours(folder: Path):
 def _hmda_columns(header: str) -> list[str]:
     """The columns that our reader looks at."""
     from mortgage_assets.sources.hmda import layouts
-    from mortgage_assets.sources.member import Member
+    from mortgage_assets.sources.reading.member import Member
 
     layouts.recognise(member := Member("", []), [names := header.strip().split(",")])
     used = {field.source for field in layouts.fields(member)}

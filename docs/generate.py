@@ -8,7 +8,7 @@ import click
 from pydantic import BaseModel
 
 from mortgage_assets import cli
-from mortgage_assets.defs.steps import STEPS
+from mortgage_assets.pipeline.steps import STEPS
 from mortgage_assets.settings import Settings, StudySettings
 from mortgage_assets.warehouse.tables import all_tables
 

@@ -4,12 +4,16 @@ import pkgutil
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from mortgage_assets.decisions.scoring import load_model
-    from mortgage_assets.models.scorecard import Scorecard
+    from mortgage_assets.models.scorecard.estimator import Scorecard
+    from mortgage_assets.scoring.scorer import load_model
     from mortgage_assets.warehouse.catalogue import open_warehouse
 
 __all__ = ["Scorecard", "load_model", "open_warehouse"]
-_MODULES = {"Scorecard": "models.scorecard", "load_model": "decisions.scoring", "open_warehouse": "warehouse.catalogue"}
+_MODULES = {
+    "Scorecard": "models.scorecard.estimator",
+    "load_model": "scoring.scorer",
+    "open_warehouse": "warehouse.catalogue",
+}
 
 
 def __getattr__(name: str) -> Any:

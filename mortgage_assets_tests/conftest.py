@@ -5,7 +5,7 @@ import pytest
 from filelock import FileLock
 from hypothesis import settings
 
-from mortgage_assets.simulate import freddie, hmda
+from mortgage_assets.sources.simulate import freddie, hmda
 from mortgage_assets.warehouse.home import Home
 from mortgage_assets_tests.support import applicants, build, study
 

@@ -15,7 +15,7 @@ import pytest
 from scipy.special import expit
 
 from mortgage_assets import open_warehouse
-from mortgage_assets.defs import plan, steps
+from mortgage_assets.pipeline import plan, steps
 from mortgage_assets.sources import inventory
 from mortgage_assets.warehouse.home import Home
 

@@ -8,7 +8,7 @@ import sys
 import pandas as pd
 import pytest
 
-from mortgage_assets.simulate import freddie, hmda
+from mortgage_assets.sources.simulate import freddie, hmda
 from mortgage_assets_tests.support import COMMAND, ROOT, applicants, mortgage, save, value, vintage
 
 

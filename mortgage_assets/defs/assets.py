@@ -10,8 +10,8 @@ from typing import Any
 import dagster as dg
 import pyarrow.parquet as pq
 
-from mortgage_assets.defs import plan, steps
 from mortgage_assets.errors import MortgageError
+from mortgage_assets.pipeline import plan, steps
 from mortgage_assets.report.marks import markdown_table
 from mortgage_assets.sources import inventory
 from mortgage_assets.warehouse.gates import SCHEMA_GATES, Check

@@ -6,10 +6,10 @@ from datetime import date
 import dagster as dg
 from filelock import Timeout
 
-from mortgage_assets.defs import plan
 from mortgage_assets.defs.assets import COMMAND_TAG, PARTITIONS, Warehouse
-from mortgage_assets.defs.steps import STEPS, basis
 from mortgage_assets.errors import MortgageError
+from mortgage_assets.pipeline import plan
+from mortgage_assets.pipeline.steps import STEPS, basis
 from mortgage_assets.sources import inventory
 from mortgage_assets.warehouse.home import Home
 from mortgage_assets.warehouse.manifest import digest

@@ -8,7 +8,7 @@ import dagster as dg
 
 from mortgage_assets.defs import automation
 from mortgage_assets.defs.assets import PARTITIONS, Warehouse, as_asset
-from mortgage_assets.defs.steps import STEPS
+from mortgage_assets.pipeline.steps import STEPS
 from mortgage_assets.warehouse.home import Home
 
 SENSOR_SECONDS = 10

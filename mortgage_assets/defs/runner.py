@@ -11,10 +11,10 @@ from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from mortgage_assets.defs import plan
-from mortgage_assets.defs.plan import Failure, Partition
-from mortgage_assets.defs.steps import STEPS
 from mortgage_assets.errors import MortgageError, UsageError
+from mortgage_assets.pipeline import plan
+from mortgage_assets.pipeline.plan import Failure, Partition
+from mortgage_assets.pipeline.steps import STEPS
 from mortgage_assets.sources import inventory
 from mortgage_assets.sources.inventory import Inventory
 from mortgage_assets.warehouse import machine

@@ -1,7 +1,7 @@
 """The scorecard, its boosted challengers, and their calibrated predictions."""
 
+from mortgage_assets.models.tables import PREDICTIONS, SCORECARD, SCORECARD_FEATURES, TUNING
 from mortgage_assets.warehouse.step import Step
-from mortgage_assets.warehouse.tables.models import PREDICTIONS, SCORECARD, SCORECARD_FEATURES, TUNING
 
 BOOSTERS = ("xgboost", "lightgbm")
 MODELS = ("scorecard", *BOOSTERS)

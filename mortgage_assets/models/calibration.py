@@ -6,8 +6,8 @@ import numpy as np
 from scipy.optimize import isotonic_regression
 from scipy.special import logit
 
-from mortgage_assets.models.logistic import fit_logistic, with_intercept
-from mortgage_assets.models.tuning import stratified_folds
+from mortgage_assets.models.boosting.tuning import stratified_folds
+from mortgage_assets.stats.logistic import fit_logistic, with_intercept
 
 SLOPE_PRIOR = 4.0
 """Pulls the slope towards 1 where there are few rows: a prior standard deviation of 0.5."""

@@ -8,10 +8,10 @@ import numpy as np
 import pandas as pd
 from scipy.special import expit
 
-from mortgage_assets.models.boosting import Boosted
+from mortgage_assets.models.boosting.estimator import Boosted
 from mortgage_assets.models.calibration import Calibration
 from mortgage_assets.models.profile import Profile
-from mortgage_assets.models.scorecard import Scorecard
+from mortgage_assets.models.scorecard.estimator import Scorecard
 from mortgage_assets.studies.features import Feature
 from mortgage_assets.warehouse.home import Home
 from mortgage_assets.warehouse.manifest import read_json, write_json

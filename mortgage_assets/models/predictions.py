@@ -3,10 +3,10 @@
 import pandas as pd
 
 from mortgage_assets.models import MODELS
+from mortgage_assets.models.tables import PREDICTIONS
+from mortgage_assets.studies.tables import STUDY_DATASET
 from mortgage_assets.warehouse.home import Home
 from mortgage_assets.warehouse.stage import Stage
-from mortgage_assets.warehouse.tables.models import PREDICTIONS
-from mortgage_assets.warehouse.tables.studies import STUDY_DATASET
 
 
 def load_predictions(home: Home, study: str) -> dict[str, pd.DataFrame]:

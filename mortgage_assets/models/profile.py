@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 import numpy as np
 import pandas as pd
 
-from mortgage_assets.models.binning import Bins, factorize
+from mortgage_assets.models.scorecard.binning import Bins, factorize
 from mortgage_assets.studies.features import Feature
 
 

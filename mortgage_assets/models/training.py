@@ -12,17 +12,17 @@ from scipy.special import expit
 from sklearn.base import clone
 
 from mortgage_assets.errors import Skip
-from mortgage_assets.models.boosting import Boosted, Recipe
+from mortgage_assets.models.boosting.estimator import Boosted, Recipe
+from mortgage_assets.models.boosting.tuning import stratified_folds, tune
 from mortgage_assets.models.calibration import calibrate
 from mortgage_assets.models.model import Model
 from mortgage_assets.models.profile import profile
-from mortgage_assets.models.scorecard import Scorecard
-from mortgage_assets.models.tuning import stratified_folds, tune
+from mortgage_assets.models.scorecard.estimator import Scorecard
+from mortgage_assets.models.tables import SCORECARD, SCORECARD_FEATURES, TUNING
 from mortgage_assets.studies.dataset import Dataset, load_dataset
 from mortgage_assets.studies.features import Feature
 from mortgage_assets.warehouse.catalogue import connect
 from mortgage_assets.warehouse.stage import Stage
-from mortgage_assets.warehouse.tables.models import SCORECARD, SCORECARD_FEATURES, TUNING
 
 SWEPT_ROWS = 300
 

@@ -1,6 +1,6 @@
 """One self-contained HTML report and a model card for each study."""
 
-from mortgage_assets import experiments
+from mortgage_assets.analyses import experiments
 from mortgage_assets.warehouse.step import Step
 
 STEPS = (

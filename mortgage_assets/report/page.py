@@ -6,22 +6,40 @@ from importlib.metadata import version
 import jinja2
 import vl_convert
 
-from mortgage_assets.report import audit, card, charts, comparisons, decisions, modelling, overview, portfolio
-from mortgage_assets.report.blocks import Chart
+from mortgage_assets.analyses.alternatives import section as alternatives
+from mortgage_assets.analyses.card import section as card
+from mortgage_assets.analyses.conclusions import first_screen as overview
+from mortgage_assets.analyses.data import section as data
+from mortgage_assets.analyses.disparities import section as audit
+from mortgage_assets.analyses.experiments import section as comparisons
+from mortgage_assets.analyses.performance import section as modelling
+from mortgage_assets.analyses.points import section as points
+from mortgage_assets.analyses.policy import section as decisions
+from mortgage_assets.analyses.portfolio import section as portfolio
+from mortgage_assets.analyses.proxies import section as proxies
+from mortgage_assets.analyses.reasons import section as reasons
+from mortgage_assets.analyses.robustness import section as robustness
+from mortgage_assets.analyses.treatment import section as treatment
+from mortgage_assets.report import charts
+from mortgage_assets.report.elements import Chart
 from mortgage_assets.report.results import Results
 from mortgage_assets.warehouse.home import Home
 from mortgage_assets.warehouse.manifest import write_atomically
 from mortgage_assets.warehouse.stage import Stage
 
 SECTIONS = {
-    "Data": overview.data,
+    "Data": data.data,
     "Portfolio history": portfolio.portfolio,
-    "Scorecard": modelling.scorecard,
+    "Scorecard": points.scorecard,
     "Performance": modelling.performance,
     "Stability": modelling.stability,
+    "Robustness": robustness.robustness,
     "Cut-off": decisions.cutoff,
-    "Reasons": decisions.reasons,
+    "Reasons": reasons.reasons,
     "Fair lending": audit.audit,
+    "Proxies": proxies.proxies,
+    "Treatment": treatment.screens,
+    "Alternatives": alternatives.alternatives,
     "Experiments": comparisons.experiments,
     "Model card": card.model_card,
 }

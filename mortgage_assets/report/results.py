@@ -5,11 +5,12 @@ from typing import Any
 
 import pandas as pd
 
+from mortgage_assets.analyses.performance.verdict import NAMES
 from mortgage_assets.models.model import Model, read_model
 from mortgage_assets.studies.dataset import load_study
-from mortgage_assets.validation.verdict import NAMES
+from mortgage_assets.studies.tables import STUDY_DATASET
 from mortgage_assets.warehouse.home import Home
-from mortgage_assets.warehouse.tables import all_tables
+from mortgage_assets.warehouse.schema import Table
 
 
 class Results:
@@ -20,23 +21,23 @@ class Results:
             load_study(home, name),
             home.settings.studies[name],
         )
-        self._tables: dict[str, pd.DataFrame] = {}
+        self._tables: dict[Table, pd.DataFrame] = {}
         self.champion: str = self.facts("metrics").get("champion", "")
         self.champion_name = NAMES.get(self.champion, "")
         self.labels = {feature.name: feature.label for feature in self.study.features + self.study.optional_features}
         self.bad = "denial" if self.study.is_decision else "bad"
 
-    def __call__(self, table: str, **equal: Any) -> pd.DataFrame:
+    def table(self, table: Table, **equal: Any) -> pd.DataFrame:
         """The study's rows of a table, where these columns have these values."""
         if table not in self._tables:
-            self._tables[table] = self.home.read(all_tables()[table], self.name)
+            self._tables[table] = self.home.read(table, self.name)
         rows = self._tables[table]
         for column, value in equal.items():
             rows = rows[rows[column].isin(value if isinstance(value, list) else [value])]
         return rows
 
-    def one(self, table: str, **equal: Any) -> Any:
-        return self(table, **equal).iloc[0]
+    def one(self, table: Table, **equal: Any) -> Any:
+        return self.table(table, **equal).iloc[0]
 
     def facts(self, step: str) -> dict[str, Any]:
         return manifest.facts if (manifest := self.home.manifest(step, self.name)) else {}
@@ -57,7 +58,7 @@ class Results:
 
     @cached_property
     def _rows(self) -> pd.DataFrame:
-        return self.home.read(all_tables()["study_dataset"], self.name, ["split", "period"]).drop_duplicates()
+        return self.home.read(STUDY_DATASET, self.name, ["split", "period"]).drop_duplicates()
 
     @cached_property
     def model(self) -> Model:

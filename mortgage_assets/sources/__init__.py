@@ -1,8 +1,9 @@
 """Find, identify, read and label the agencies' files and users' own tables."""
 
+from mortgage_assets.sources.freddie import tables as freddie
+from mortgage_assets.sources.hmda import tables as hmda
+from mortgage_assets.sources.reading.tables import REJECTED_ROWS
 from mortgage_assets.warehouse.step import Step
-from mortgage_assets.warehouse.tables import freddie, hmda
-from mortgage_assets.warehouse.tables.inputs import REJECTED_ROWS
 
 _READ_GATES = {
     "rows_accounted_for": "Lines read equal rows kept, superseded and rejected",
@@ -37,7 +38,7 @@ STEPS = (
     Step(
         "freddie_sample",
         "vintage",
-        "mortgage_assets.sources.samples:build_freddie",
+        "mortgage_assets.sources.freddie.sample:build_freddie",
         "The loans with the smallest seeded hashes, which stay the same after a new release.",
         tables=(freddie.FREDDIE_SAMPLE,),
         needs=("freddie_originations",),
@@ -54,7 +55,7 @@ STEPS = (
     Step(
         "hmda_sample",
         "year",
-        "mortgage_assets.sources.samples:build_hmda",
+        "mortgage_assets.sources.hmda.sample:build_hmda",
         "A uniform, seeded sample of the year's records.",
         tables=(hmda.HMDA_SAMPLE,),
         needs=("hmda_applications",),

@@ -10,10 +10,10 @@ from pathlib import Path
 import numpy as np
 
 from mortgage_assets.errors import MortgageError
-from mortgage_assets.sources import archives, blocks, cells, splitting
 from mortgage_assets.sources.freddie import layouts as freddie
 from mortgage_assets.sources.hmda import layouts as hmda
-from mortgage_assets.sources.member import Member
+from mortgage_assets.sources.reading import archives, blocks, cells, splitting
+from mortgage_assets.sources.reading.member import Member
 
 SURVEY_BYTES = 8 << 20
 """A performance file above this size is placed by its top rows, unless an origination file spans vintages."""

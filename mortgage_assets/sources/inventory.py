@@ -8,8 +8,8 @@ from pathlib import Path
 from typing import Any
 
 from mortgage_assets.errors import MortgageError, UsageError, nearest
-from mortgage_assets.sources.archives import may_hold_data
-from mortgage_assets.sources.member import Member
+from mortgage_assets.sources.reading.archives import may_hold_data
+from mortgage_assets.sources.reading.member import Member
 from mortgage_assets.warehouse import machine
 from mortgage_assets.warehouse.home import Home
 from mortgage_assets.warehouse.manifest import digest, read_json, write_json

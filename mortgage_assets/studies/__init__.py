@@ -1,7 +1,7 @@
 """A study is one question: a source, an outcome, features, protected attributes and a split."""
 
+from mortgage_assets.studies.tables import STUDY_DATASET, STUDY_FUNNEL
 from mortgage_assets.warehouse.step import Step
-from mortgage_assets.warehouse.tables.studies import STUDY_DATASET, STUDY_FUNNEL
 
 STEPS = (
     Step(

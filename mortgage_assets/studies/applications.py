@@ -12,14 +12,14 @@ import pandas as pd
 import pyarrow as pa
 
 from mortgage_assets.errors import MortgageError
-from mortgage_assets.sources import blocks, columns
-from mortgage_assets.sources.cells import column_key
 from mortgage_assets.sources.freddie import layouts as freddie
 from mortgage_assets.sources.hmda import layouts as hmda
 from mortgage_assets.sources.identify import identify
-from mortgage_assets.sources.member import Member
-from mortgage_assets.sources.tables import BATCH_ROWS, TableFile
-from mortgage_assets.studies.catalogue import select_list
+from mortgage_assets.sources.offered import select_list
+from mortgage_assets.sources.reading import blocks, columns
+from mortgage_assets.sources.reading.cells import column_key
+from mortgage_assets.sources.reading.member import Member
+from mortgage_assets.sources.reading.table_file import BATCH_ROWS, TableFile
 from mortgage_assets.studies.dataset import Study
 from mortgage_assets.studies.features import Feature
 from mortgage_assets.warehouse.home import Home

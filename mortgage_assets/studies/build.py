@@ -6,13 +6,16 @@ from dataclasses import replace
 import pandas as pd
 
 from mortgage_assets.errors import Skip, UsageError
-from mortgage_assets.studies import agencies, own, protected, screening, splits
+from mortgage_assets.sources.freddie.study import freddie, observed_loss
+from mortgage_assets.sources.hmda.study import hmda
+from mortgage_assets.sources.table import rows as own
+from mortgage_assets.studies import protected, screening, splits
 from mortgage_assets.studies.dataset import Dataset, Population, save_dataset
 from mortgage_assets.studies.draft import Draft
+from mortgage_assets.studies.tables import STUDY_DATASET, STUDY_FUNNEL
 from mortgage_assets.warehouse.stage import Stage
-from mortgage_assets.warehouse.tables.studies import STUDY_DATASET, STUDY_FUNNEL
 
-SOURCES = {"freddie": agencies.freddie, "hmda": agencies.hmda, "hmda_historic": agencies.hmda, "table": own.load}
+SOURCES = {"freddie": freddie, "hmda": hmda, "hmda_historic": hmda, "table": own.load}
 
 
 def build(stage: Stage) -> None:
@@ -39,7 +42,7 @@ def build(stage: Stage) -> None:
     stage.check("features_are_allowed", not barred, f"{', '.join(barred)} must not be used" if barred else "none is")
     train, test = (list(data.rows.loc[data.rows["split"] == name, "period"].unique()) for name in ("train", "test"))
     if study.source == "freddie" and train:
-        study.observed_loss = agencies.observed_loss(stage, train)
+        study.observed_loss = observed_loss(stage, train)
     if not study.unfit:
         _remark(stage, data, train, test)
     sizes = data.rows["split"].value_counts()

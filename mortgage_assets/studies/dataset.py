@@ -9,10 +9,10 @@ from numpy.typing import NDArray
 
 from mortgage_assets.settings import Source
 from mortgage_assets.studies.features import Feature
+from mortgage_assets.studies.tables import STUDY_DATASET
 from mortgage_assets.warehouse.home import Home
 from mortgage_assets.warehouse.manifest import read_json, write_json
 from mortgage_assets.warehouse.stage import Stage
-from mortgage_assets.warehouse.tables.studies import STUDY_DATASET
 
 NOT_PROVIDED = "Not provided"
 

@@ -19,12 +19,12 @@ from mortgage_assets.errors import MortgageError
 from mortgage_assets.settings import StudySettings
 from mortgage_assets.warehouse import gates
 from mortgage_assets.warehouse.catalogue import connect, scan
+from mortgage_assets.warehouse.finding import FINDINGS
 from mortgage_assets.warehouse.gates import Check
 from mortgage_assets.warehouse.home import Home
 from mortgage_assets.warehouse.manifest import Manifest, flush, write_json
 from mortgage_assets.warehouse.schema import Table
 from mortgage_assets.warehouse.step import Step
-from mortgage_assets.warehouse.tables.studies import FINDINGS
 
 Rows: TypeAlias = pd.DataFrame | pa.Table | duckdb.DuckDBPyRelation | list[dict[str, Any]]
 Severity = Literal["high", "medium", "low", "note"]

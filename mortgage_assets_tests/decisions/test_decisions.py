@@ -5,11 +5,12 @@ import pandas as pd
 import pytest
 
 from mortgage_assets import load_model
-from mortgage_assets.decisions import cutoffs, explanations
-from mortgage_assets.decisions.explain import explain
-from mortgage_assets.decisions.reasons import Explainer
+from mortgage_assets.analyses.policy import cutoffs
+from mortgage_assets.analyses.reasons import stored as explanations
 from mortgage_assets.errors import MortgageError
 from mortgage_assets.models import MODELS
+from mortgage_assets.scoring.one_loan import explain
+from mortgage_assets.scoring.reasons import Explainer
 from mortgage_assets.warehouse.stage import GateError
 from mortgage_assets_tests.support import applicants, build, origination, query, study, up_to, value
 

@@ -8,10 +8,10 @@ import shap
 import xgboost
 from scipy.special import expit
 
-from mortgage_assets.decisions.shapley import shapley_values, tree_shapley
-from mortgage_assets.decisions.trees import cut_up
 from mortgage_assets.models import BOOSTERS, MODELS
-from mortgage_assets.models.boosting import Boosted, Recipe
+from mortgage_assets.models.boosting.estimator import Boosted, Recipe
+from mortgage_assets.models.boosting.shapley import shapley_values, tree_shapley
+from mortgage_assets.models.boosting.trees import cut_up
 from mortgage_assets.models.model import read_model
 from mortgage_assets.studies.dataset import load_dataset
 

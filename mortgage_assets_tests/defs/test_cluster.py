@@ -11,7 +11,7 @@ import pandas as pd
 import pytest
 
 from mortgage_assets.defs.instance import open_instance
-from mortgage_assets.simulate import freddie, hmda
+from mortgage_assets.sources.simulate import freddie, hmda
 from mortgage_assets.warehouse.home import Home
 from mortgage_assets_tests.support import COMMAND, build, mortgage, origination, query, save, value, wait_for
 

@@ -11,7 +11,7 @@ import duckdb
 import pytest
 
 from mortgage_assets.defs.instance import open_instance
-from mortgage_assets.simulate.freddie import write_vintage
+from mortgage_assets.sources.simulate.freddie import write_vintage
 from mortgage_assets.warehouse.home import Home
 from mortgage_assets_tests.support import COMMAND, mortgage, save, value, vintage, wait_for
 

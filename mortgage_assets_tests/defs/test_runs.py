@@ -6,10 +6,11 @@ import dagster as dg
 import httpx
 import pytest
 
-from mortgage_assets.defs import automation, graph, plan, runner
+from mortgage_assets.defs import automation, graph, runner
 from mortgage_assets.defs.instance import open_instance
-from mortgage_assets.simulate import freddie
+from mortgage_assets.pipeline import plan
 from mortgage_assets.sources import inventory
+from mortgage_assets.sources.simulate import freddie
 from mortgage_assets.warehouse.home import Home
 from mortgage_assets_tests.support import COMMAND, ROOT, mortgage, origination, save, value, vintage, wait_for
 

@@ -4,12 +4,12 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from mortgage_assets.defs.steps import STEPS
-from mortgage_assets.experiments import imbalance
-from mortgage_assets.experiments.bench import Matrix, repeated_interval
-from mortgage_assets.experiments.economy import known_at
+from mortgage_assets.analyses.experiments import imbalance
+from mortgage_assets.analyses.experiments.bench import Matrix, repeated_interval
+from mortgage_assets.analyses.experiments.economy import known_at
+from mortgage_assets.pipeline.steps import STEPS
+from mortgage_assets.stats.ranking import auc
 from mortgage_assets.studies.features import infer_features
-from mortgage_assets.validation.ranking import auc
 from mortgage_assets_tests.support import applicants, build, query, real, save, up_to, value
 
 QUICK = "experiments = {rows = 800, repeats = 3, paired_splits = 10}\n"

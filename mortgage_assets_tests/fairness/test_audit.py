@@ -6,10 +6,10 @@ from fairlearn import metrics as fair
 from scipy import stats
 from sklearn.metrics import accuracy_score, roc_auc_score
 
-from mortgage_assets.fairness import audit
-from mortgage_assets.fairness.proxies import association
-from mortgage_assets.fairness.regression import Design, denial_gaps, price_gaps
-from mortgage_assets.simulate import hmda
+from mortgage_assets.analyses.disparities import groups as audit
+from mortgage_assets.analyses.proxies.associations import association
+from mortgage_assets.analyses.treatment.regression import Design, denial_gaps, price_gaps
+from mortgage_assets.sources.simulate import hmda
 from mortgage_assets.studies.dataset import Attribute, load_dataset
 from mortgage_assets.warehouse.stage import GateError
 from mortgage_assets_tests.support import applicants, build, query, real, study, up_to, value

@@ -7,7 +7,7 @@ from scipy import stats
 from statsmodels.stats.multitest import multipletests
 from statsmodels.stats.proportion import confint_proportions_2indep
 
-from mortgage_assets.fairness.rates import compare, fisher_p, holm, ratio_interval
+from mortgage_assets.analyses.disparities.rates import compare, fisher_p, holm, ratio_interval
 from mortgage_assets.settings.fairness import FairnessSettings
 from mortgage_assets.studies.dataset import Attribute
 

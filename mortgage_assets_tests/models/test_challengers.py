@@ -9,13 +9,13 @@ from sklearn.model_selection import cross_val_score
 
 from mortgage_assets import Scorecard
 from mortgage_assets.models import BOOSTERS, MODELS, training
-from mortgage_assets.models.boosting import Boosted, Recipe
+from mortgage_assets.models.boosting.estimator import Boosted, Recipe
+from mortgage_assets.models.boosting.tuning import validation_folds
 from mortgage_assets.models.calibration import calibrate
 from mortgage_assets.models.model import read_model
-from mortgage_assets.models.tuning import validation_folds
+from mortgage_assets.stats.ranking import auc
 from mortgage_assets.studies.dataset import load_dataset
 from mortgage_assets.studies.features import Feature
-from mortgage_assets.validation.ranking import auc
 from mortgage_assets.warehouse.stage import GateError
 from mortgage_assets_tests.support import applicants, query, study
 

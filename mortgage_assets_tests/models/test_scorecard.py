@@ -11,8 +11,8 @@ from hypothesis import strategies as st
 from scipy.special import expit
 
 from mortgage_assets import Scorecard
-from mortgage_assets.models.logistic import fit_logistic, with_intercept
-from mortgage_assets.models.partition import Limits, best_partitions
+from mortgage_assets.models.scorecard.merging import Limits, best_partitions
+from mortgage_assets.stats.logistic import fit_logistic, with_intercept
 from mortgage_assets_tests.support import applicants
 
 

@@ -1,10 +1,10 @@
 import pandas as pd
 import pytest
 
-from mortgage_assets.portfolio import transitions
-from mortgage_assets.portfolio.forecast import forecasts
-from mortgage_assets.simulate.freddie import write_vintage
-from mortgage_assets.sources import blocks
+from mortgage_assets.analyses.portfolio import transitions
+from mortgage_assets.analyses.portfolio.forecast import forecasts
+from mortgage_assets.sources.reading import blocks
+from mortgage_assets.sources.simulate.freddie import write_vintage
 from mortgage_assets_tests.support import build, origination, performance, query, save, up_to, value
 
 

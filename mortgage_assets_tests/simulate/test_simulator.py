@@ -1,7 +1,7 @@
 import pytest
 
 from mortgage_assets.errors import UsageError
-from mortgage_assets.simulate.files import write_files
+from mortgage_assets.sources.simulate.files import write_files
 from mortgage_assets_tests.support import build, query, save, value, vintage, zipped
 
 

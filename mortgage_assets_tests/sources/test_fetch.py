@@ -8,8 +8,8 @@ import pytest
 
 from mortgage_assets.defs import graph
 from mortgage_assets.errors import MortgageError, UsageError
-from mortgage_assets.simulate import hmda
 from mortgage_assets.sources.hmda import fetch
+from mortgage_assets.sources.simulate import hmda
 from mortgage_assets.warehouse.home import Home
 from mortgage_assets_tests.support import build, mortgage
 

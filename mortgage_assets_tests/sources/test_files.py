@@ -8,8 +8,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from mortgage_assets.errors import MortgageError
-from mortgage_assets.sources import blocks, cells, identify, splitting
+from mortgage_assets.sources import identify
 from mortgage_assets.sources.hmda.headers import SNAPSHOT
+from mortgage_assets.sources.reading import blocks, cells, splitting
 from mortgage_assets_tests.support import build, problems, query, save, vintage, zipped
 
 LOANS, ROWS = vintage()

@@ -4,8 +4,8 @@ import zipfile
 import pandas as pd
 import pytest
 
-from mortgage_assets.simulate import hmda
 from mortgage_assets.sources.hmda import headers
+from mortgage_assets.sources.simulate import hmda
 from mortgage_assets.warehouse.stage import GateError
 from mortgage_assets_tests.support import build, problems, query, real, save, up_to, value, zipped
 

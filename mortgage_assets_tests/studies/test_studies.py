@@ -6,7 +6,8 @@ import pytest
 
 from mortgage_assets.errors import UsageError
 from mortgage_assets.settings import StudySettings, parse_settings
-from mortgage_assets.studies import catalogue, splits
+from mortgage_assets.sources import offered as catalogue
+from mortgage_assets.studies import splits
 from mortgage_assets.studies.dataset import load_dataset
 from mortgage_assets.studies.features import Feature
 from mortgage_assets.warehouse.stage import GateError

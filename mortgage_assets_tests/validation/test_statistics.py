@@ -8,14 +8,14 @@ from scipy import stats
 from scipy.special import expit, logit
 from sklearn import metrics
 
+from mortgage_assets.analyses.performance.stability import psi
+from mortgage_assets.analyses.performance.verdict import calibration_fault, judge
+from mortgage_assets.analyses.robustness.hazard import cumulative_incidence
 from mortgage_assets.models.profile import profile
 from mortgage_assets.settings.validation import ValidationSettings
+from mortgage_assets.stats import reliability
+from mortgage_assets.stats.ranking import Estimate, auc, confusion, delong, ranking_metrics
 from mortgage_assets.studies.features import Feature
-from mortgage_assets.validation import reliability
-from mortgage_assets.validation.hazard import cumulative_incidence
-from mortgage_assets.validation.ranking import Estimate, auc, confusion, delong, ranking_metrics
-from mortgage_assets.validation.stability import psi
-from mortgage_assets.validation.verdict import calibration_fault, judge
 
 
 def scored(rows=2000, seed=0):

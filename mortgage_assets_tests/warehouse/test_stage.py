@@ -4,9 +4,9 @@ from pathlib import Path
 import pytest
 
 from mortgage_assets.errors import MortgageError
-from mortgage_assets.sources.accounts import Accounts
-from mortgage_assets.sources.blocks import Tally
-from mortgage_assets.sources.member import Member
+from mortgage_assets.sources.reading.accounts import Accounts
+from mortgage_assets.sources.reading.blocks import Tally
+from mortgage_assets.sources.reading.member import Member
 from mortgage_assets.warehouse.home import Home
 from mortgage_assets.warehouse.schema import VINTAGE, Table, number, text
 from mortgage_assets.warehouse.stage import GateError, Stage

@@ -6,9 +6,7 @@ import duckdb
 import pandas as pd
 
 from mortgage_assets.errors import Skip
-from mortgage_assets.warehouse.catalogue import connect, scan
-from mortgage_assets.warehouse.stage import Stage
-from mortgage_assets.warehouse.tables.freddie import (
+from mortgage_assets.sources.freddie.tables import (
     CREDIT_EXITS,
     FREDDIE_COHORTS,
     FREDDIE_ORIGINATIONS,
@@ -18,6 +16,8 @@ from mortgage_assets.warehouse.tables.freddie import (
     LABELS,
     REMOVAL_EXITS,
 )
+from mortgage_assets.warehouse.catalogue import connect, scan
+from mortgage_assets.warehouse.stage import Stage
 
 OUTCOMES = f"""
 WITH eventful AS MATERIALIZED (

@@ -10,12 +10,12 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from mortgage_assets.errors import MortgageError
-from mortgage_assets.sources import cells
-from mortgage_assets.sources.blocks import Field, amount, spread
-from mortgage_assets.sources.cells import choice, letters, month, number, whole, words
-from mortgage_assets.sources.member import Member
+from mortgage_assets.sources.freddie.tables import FREDDIE_ORIGINATIONS, FREDDIE_PERFORMANCE
+from mortgage_assets.sources.reading import cells
+from mortgage_assets.sources.reading.blocks import Field, amount, spread
+from mortgage_assets.sources.reading.cells import choice, letters, month, number, whole, words
+from mortgage_assets.sources.reading.member import Member
 from mortgage_assets.warehouse.schema import flag
-from mortgage_assets.warehouse.tables.freddie import FREDDIE_ORIGINATIONS, FREDDIE_PERFORMANCE
 
 LOAN_ID = re.compile(r"[FA](?:\d\dQ\d{8}|1\d\dQ\d{7})", re.ASCII)
 _SHARED = """credit_score first_payment_month is_first_time_buyer maturity_month msa insurance_pct units occupancy

@@ -9,9 +9,9 @@ from pathlib import Path
 import numpy as np
 import pyarrow.compute as pc
 
-from mortgage_assets.sources.blocks import Tally, read_rows
 from mortgage_assets.sources.freddie import layouts
-from mortgage_assets.sources.member import Member
+from mortgage_assets.sources.reading.blocks import Tally, read_rows
+from mortgage_assets.sources.reading.member import Member
 
 SAMPLE_LOANS = 50_000
 NO_LOANS = np.array([], "S12")

@@ -11,13 +11,13 @@ import pyarrow.parquet as pq
 
 from mortgage_assets.errors import MortgageError
 from mortgage_assets.sources import inventory
-from mortgage_assets.sources.accounts import Accounts
 from mortgage_assets.sources.freddie import layouts, releases
 from mortgage_assets.sources.freddie.releases import Download, among
-from mortgage_assets.sources.member import Member
+from mortgage_assets.sources.freddie.tables import FREDDIE_ORIGINATIONS, FREDDIE_PERFORMANCE
+from mortgage_assets.sources.reading.accounts import Accounts
+from mortgage_assets.sources.reading.member import Member
 from mortgage_assets.warehouse.catalogue import connect, scan
 from mortgage_assets.warehouse.stage import Stage
-from mortgage_assets.warehouse.tables.freddie import FREDDIE_ORIGINATIONS, FREDDIE_PERFORMANCE
 
 MAX_SHARE_WITHOUT_HISTORY = 0.01
 MATURE_AFTER_DAYS = 334

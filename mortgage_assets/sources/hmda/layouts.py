@@ -10,14 +10,14 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from mortgage_assets.errors import MortgageError
-from mortgage_assets.sources import cells
-from mortgage_assets.sources.blocks import Field, amount, spread
-from mortgage_assets.sources.cells import choice, letters, number, whole
 from mortgage_assets.sources.hmda import headers, people
-from mortgage_assets.sources.member import Member
+from mortgage_assets.sources.hmda.tables import HMDA_APPLICATIONS
 from mortgage_assets.sources.places import STATE_OF_FIPS
+from mortgage_assets.sources.reading import cells
+from mortgage_assets.sources.reading.blocks import Field, amount, spread
+from mortgage_assets.sources.reading.cells import choice, letters, number, whole
+from mortgage_assets.sources.reading.member import Member
 from mortgage_assets.warehouse.schema import Column, flag, text
-from mortgage_assets.warehouse.tables.hmda import HMDA_APPLICATIONS
 
 COLUMNS: dict[str, Column] = {column.name: column for column in HMDA_APPLICATIONS.columns}
 COLUMNS |= {"is_manufactured": flag("is_manufactured", ""), "agency": text("agency", "")}

@@ -6,8 +6,8 @@ from functools import cache
 import numpy as np
 import pyarrow as pa
 
-from mortgage_assets.sources import cells
-from mortgage_assets.sources.blocks import Field, spread
+from mortgage_assets.sources.reading import cells
+from mortgage_assets.sources.reading.blocks import Field, spread
 from mortgage_assets.warehouse.schema import small
 
 RACES = {

@@ -10,12 +10,12 @@ import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 from mortgage_assets.sources import inventory
-from mortgage_assets.sources.accounts import Accounts
 from mortgage_assets.sources.hmda import layouts
-from mortgage_assets.sources.member import Member
+from mortgage_assets.sources.hmda.tables import HMDA_APPLICATIONS
+from mortgage_assets.sources.reading.accounts import Accounts
+from mortgage_assets.sources.reading.member import Member
 from mortgage_assets.warehouse.catalogue import connect, scan
 from mortgage_assets.warehouse.stage import Stage
-from mortgage_assets.warehouse.tables.hmda import HMDA_APPLICATIONS
 
 # What every layout of an era carries, and a re-save leaves alone.
 CONTENT = """lender, action_taken, loan_amount_usd, income_usd, loan_type, purpose, occupancy, lien, property_type,

@@ -1,0 +1,1 @@
+"""One folder for each analysis: its steps, tables, findings, computation and report section."""

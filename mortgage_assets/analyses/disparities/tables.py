@@ -1,0 +1,79 @@
+"""The fair-lending audit."""
+
+from mortgage_assets.warehouse.columns import GROUP, INTERVAL, P_HOLM
+from mortgage_assets.warehouse.schema import MODEL, STUDY, Table, count, flag, number, text
+
+DECIDER = text("decider", "A model on the test set, or `observed` on every row with an outcome")
+COMPARISON = (
+    *GROUP,
+    count("n", "Rows"),
+    count("approved", "Rows approved; for observed loan performance, rows that were good"),
+    number("air", "Approval rate over the reference group's; null if that is 0"),
+    number("air_low", "Lower end of its 95% interval"),
+    number("air_high", "Upper end of its 95% interval"),
+    text("verdict", "The reading", values=("reference", "disparity", "no_material_disparity", "inconclusive")),
+    text("reference", "The group that it is compared with"),
+    number("approval_rate", "Share approved"),
+    number("approval_low", "Lower end of its exact 95% interval"),
+    number("approval_high", "Upper end of its exact 95% interval"),
+    flag("fails_four_fifths", "The approval ratio is under 0.8"),
+    number("denial_ratio", "Denial rate over the reference group's"),
+    number("denial_ratio_low", "Lower end of its 95% interval"),
+    number("denial_ratio_high", "Upper end of its 95% interval"),
+    number("gap_points", "The reference group's approval rate less this group's, in percentage points"),
+    number("gap_low", "Lower end of its 95% interval"),
+    number("gap_high", "Upper end of its 95% interval"),
+    number("shortfall", "People who would have been approved at the reference group's rate"),
+    number("p_value", "Fisher's exact test, twice the smaller tail"),
+    number("p_holm", "After Holm's correction within the attribute; null for a group that is not given"),
+    number("detectable_gap_points", "The smallest gap that these rows would detect 80% of the time"),
+    number(
+        "rows_to_settle", "Rows of this group, with the reference in proportion, likely to settle an inconclusive gap"
+    ),
+    flag("is_main", "A known group with at least 5% of the rows, and no intersection"),
+    text("note", "Why a ratio is undefined, or that the group stands for an unknown value"),
+)
+
+BIAS_AUDIT = Table(
+    "bias_audit",
+    "A group's approvals against its reference group, over all products and years.",
+    (STUDY, DECIDER, *COMPARISON),
+    key=("decider", "attribute", "group_name"),
+)
+DISPARITIES = Table(
+    "disparities",
+    "The same comparison within one scope, intersections of attributes included.",
+    (
+        STUDY,
+        DECIDER,
+        text("scope", "all, headline, period, product (a year, purpose and lien) or illustrative (that cut-off)"),
+        text("segment", "The period or product"),
+        *COMPARISON,
+    ),
+    key=("decider", "scope", "segment", "attribute", "group_name"),
+)
+GROUP_METRICS = Table(
+    "group_metrics",
+    "A model's test performance in one group, at its cut-off.",
+    (
+        STUDY,
+        MODEL,
+        *GROUP,
+        text("metric", "accuracy, false_approval_rate, false_denial_rate, auc, observed_over_expected or score_gap"),
+        count("n", "Rows that the metric rests on"),
+        number("value", "score_gap is the gap in mean log-odds from the reference, in standard deviations of all rows"),
+        *INTERVAL,
+        number("p_value", "Against the reference group"),
+        P_HOLM,
+    ),
+)
+GROUP_CURVE = Table(
+    "group_curve",
+    "A group's approval ratio at each threshold of the test cost curve, for groups of 50 test rows or more.",
+    (STUDY, MODEL, *GROUP, number("threshold", "As in `cost_curve`"), number("air", "Approval ratio")),
+)
+COMPANION_AUDIT = Table(
+    "companion_audit",
+    "A partial audit: a scorecard on the features that Freddie Mac and HMDA share, applied to HMDA applicants.",
+    (STUDY, *COMPARISON),
+)

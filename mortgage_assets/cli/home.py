@@ -1,0 +1,95 @@
+"""The commands that build, show and clear a home."""
+
+import sys
+from pathlib import Path
+from typing import Any
+
+import click
+
+from mortgage_assets.cli.common import at_home, build_and_report, edit_study, main
+from mortgage_assets.errors import UsageError
+from mortgage_assets.warehouse.home import Home
+
+
+@main.command()
+@click.argument("paths", nargs=-1, type=click.Path(exists=True, path_type=Path))
+@click.option("--data-only", is_flag=True, help="Stop at cohorts and samples.")
+@click.option(
+    "--workers", type=click.IntRange(1), help="Partitions to build side by side. [default: as cores and memory allow]"
+)
+@click.option("--scheduler", metavar="ADDRESS", help="Send each partition's run to this Dask scheduler.")
+@at_home
+def run(home: Home, paths: tuple[Path, ...], **options: Any) -> int:
+    """Take in Freddie Mac and HMDA files, zips or folders, and build whatever is out of date."""
+    return build_and_report(home, list(paths), **options)
+
+
+@main.command()
+@click.argument("study", required=False)
+@at_home
+def experiments(home: Home, study: str | None) -> int:
+    """Run the slower comparisons for a study, or for all. Their results join the report."""
+    home.choose_study(study or next(iter(home.built("study_dataset")), None))
+    return build_and_report(home, study=study, experiments=True)
+
+
+@main.command()
+@click.argument("query")
+@click.option("--format", "form", type=click.Choice(["table", "csv", "json"]), default="table", show_default=True)
+@at_home
+def sql(home: Home, query: str, form: str) -> None:
+    """Query the views. `SHOW TABLES` lists them."""
+    from mortgage_assets.warehouse.output import print_query
+
+    if not home.root.is_dir():
+        raise UsageError(f"There is no home at {home.root}. Name it with --home, or start with `mortgage run`.")
+    print_query(home, query, form, sys.stdout)
+    if home.has_simulated_data():
+        click.echo("This home holds SIMULATED data.", err=True)
+
+
+@main.command()
+@at_home
+def status(home: Home) -> None:
+    """Say what is built, what is stale, and why."""
+    from mortgage_assets.pipeline import summary
+
+    click.echo("\n".join(summary.status(home)))
+
+
+@main.command()
+@click.argument("name")
+@at_home
+def remove(home: Home, name: str) -> None:
+    """Remove a study, or stop using an input file or folder, with what was built from it. Your files stay."""
+    from mortgage_assets.pipeline import plan
+    from mortgage_assets.sources import inventory
+
+    if name in {*home.settings.studies, *home.built("study_dataset")}:
+        home, gone = (
+            edit_study(home, name, None) if name in home.settings.studies else home,
+            [plan.Partition("study", name)],
+        )
+    else:
+        before = inventory.remembered(home)
+        inventory.forget(home, name)
+        after = inventory.remembered(home)
+        gone = [
+            p
+            for p in plan.data_partitions(home, before)
+            if before.of(p.family, p.key) and not after.of(p.family, p.key)
+        ]
+    for partition in gone:
+        plan.withdraw(home, partition)
+    plan.settle(home, inventory.remembered(home))
+    click.echo(f"Removed {', '.join(map(str, gone)) or name}. `mortgage run` rebuilds whatever depended on it.")
+
+
+@main.command()
+@click.option("--port", type=click.IntRange(1, 65535), default=3000, show_default=True)
+@at_home
+def ui(home: Home, port: int) -> int:
+    """Open the Dagster UI on this machine, with the sensor that builds new files."""
+    from mortgage_assets.defs.instance import serve
+
+    return serve(home, port)

@@ -1,0 +1,73 @@
+"""The commands that write and run simulated files."""
+
+from pathlib import Path
+from typing import Any
+
+import click
+
+from mortgage_assets.cli.common import at_home, build_and_report, main
+from mortgage_assets.warehouse.home import Home
+
+DEMO_LOANS = {2007: 4000, 2008: 4000, 2009: 4000, 2019: 8000, 2021: 25_000, 2022: 35_000, 2023: 45_000, 2025: 5000}
+DEMO_RECORDS = {2022: 30_000, 2023: 30_000}
+
+
+def _years(_: click.Context, option: click.Parameter, text: str | None) -> list[int] | None:
+    if text is None:
+        return None
+    first, spans = 1999 if option.name == "vintages" else 2007, [part.split("-") for part in text.split(",") if part]
+    if not all(year.strip().isdigit() and first <= int(year) <= 2025 for span in spans for year in span):
+        raise click.BadParameter(f"takes years from {first} to 2025, such as 2007-2009,2019")
+    return [year for span in spans for year in range(int(span[0]), int(span[-1]) + 1)]
+
+
+@main.command()
+@click.argument("folder", required=False, type=click.Path(file_okay=False, path_type=Path))
+@click.option("--vintages", callback=_years, metavar="YEARS", help="Freddie Mac vintages, such as 2007-2009,2019.")
+@click.option("--loans", type=click.IntRange(1, 9_999_999), default=10_000, show_default=True, help="Loans a vintage.")
+@click.option("--release", type=click.IntRange(29, 48), default=48, show_default=True, help="Freddie Mac's layout.")
+@click.option("--full", "is_full", is_flag=True, help="Nested quarterly zips, like the full data set.")
+@click.option("--years", callback=_years, metavar="YEARS", help="HMDA years.")
+@click.option("--records", type=click.IntRange(1), default=30_000, show_default=True, help="Records a year.")
+@click.option(
+    "--odds-ratio",
+    type=click.FloatRange(0.01),
+    default=1.8,
+    show_default=True,
+    help="Planted denial odds for Black applicants.",
+)
+@click.option("--seed", type=click.IntRange(0), default=0, show_default=True)
+@at_home
+def simulate(
+    home: Home,
+    folder: Path | None,
+    vintages: list[int] | None,
+    loans: int,
+    years: list[int] | None,
+    records: int,
+    **options: Any,
+) -> None:
+    """Write invented files in the agencies' layouts, to FOLDER or the home's `simulated` folder."""
+    from mortgage_assets.sources.simulate.files import write_files
+
+    if vintages is None and years is None:
+        vintages, years = list(DEMO_LOANS), list(DEMO_RECORDS)
+    sizes = dict.fromkeys(vintages or (), loans), dict.fromkeys(years or (), records)
+    for path in write_files(folder or home.root / "simulated", *sizes, **options):
+        click.echo(path)
+    click.echo("These files are SIMULATED, and prove nothing about real loans.", err=True)
+
+
+@main.command()
+@at_home
+def demo(home: Home) -> int:
+    """Run everything on simulated files, in a home of its own under this one."""
+    from mortgage_assets.sources.simulate.files import write_files
+
+    home = Home(home.root / "demo")
+    if len(list(home.raw.glob("*.zip"))) < len(DEMO_LOANS) + len(DEMO_RECORDS):
+        click.echo(f"Writing simulated files to {home.raw}", err=True)
+        write_files(home.raw, DEMO_LOANS, DEMO_RECORDS)
+    code = build_and_report(home)
+    click.echo(f"All of this is SIMULATED. Open {home.reports / 'index.html'}, or try: mortgage ui --home {home.root}")
+    return code

@@ -1,0 +1,1 @@
+"""The boosted challengers."""

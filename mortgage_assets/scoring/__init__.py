@@ -1,0 +1,1 @@
+"""Decisions and adverse action reasons for applications."""

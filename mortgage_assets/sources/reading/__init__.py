@@ -1,0 +1,1 @@
+"""From bytes to typed cells, whatever the source."""

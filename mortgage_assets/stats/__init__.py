@@ -1,0 +1,1 @@
+"""Pure functions: arrays in, numbers out, with no prose and no files."""
