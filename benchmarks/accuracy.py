@@ -14,6 +14,7 @@ from sklearn.metrics import roc_auc_score
 
 from mortgage_assets.models.predictions import load_predictions
 from mortgage_assets.pipeline import steps
+from mortgage_assets.pipeline.execution import refresh
 from mortgage_assets.sources import inventory
 from mortgage_assets.studies.dataset import load_dataset
 from mortgage_assets.warehouse.home import Home
@@ -34,7 +35,7 @@ def prepare(data: Path, folder: Path) -> Home:
     home = Home(folder)
     for year in inventory.scan(home, [*(data / "hmda").glob("*.zip"), *(data / "hmda").glob("*.csv")]).keys("year"):
         for step in ("hmda_applications", "hmda_sample"):
-            steps.execute(home, steps.STEPS[step], year)
+            refresh(home, steps.all_steps()[step], year)
     return home
 
 
@@ -69,7 +70,7 @@ def main() -> None:
         for study in [*TABLES, "denial_historic", "denial"]:
             started = time.perf_counter()
             for step in ("study_dataset", "scorecard", "xgboost", "lightgbm"):
-                steps.execute(home, steps.STEPS[step], study)
+                refresh(home, steps.all_steps()[step], study)
             seconds, data = time.perf_counter() - started, load_dataset(home, study)
             test, is_test = data.split("test"), data.rows["split"] == "test"
             found = load_predictions(home, study)

@@ -22,7 +22,7 @@ from modelling import MORTGAGE, table
 from tabulate import tabulate
 
 from mortgage_assets import open_warehouse
-from mortgage_assets.pipeline.steps import STEPS
+from mortgage_assets.pipeline.steps import all_steps
 from mortgage_assets.warehouse.home import Home
 
 # Vintages, loans in each, HMDA records, rows of the own table, and the free disk that it all needs in GB.
@@ -110,7 +110,7 @@ def main(size: str, folder: Path) -> None:
         timed("experiments", "experiments", "own")
         lines += through_the_ui(home, {"build_vintage": "2007", "build_year": "2023", "build_study": "own"})
     seconds = Counter()
-    for step in STEPS:
+    for step in all_steps():
         seconds.update({step: sum(manifest.seconds for manifest in home.built(step).values())})
     with open_warehouse(home) as connection:
         [(rows,)] = connection.sql("SELECT count(*) FROM freddie_performance").fetchall()

@@ -38,9 +38,9 @@ def make_hmda(folder: Path, seed: int) -> None:
 
 
 def _ours(folder: Path, key: str, steps: list[str], query: str):
-    import mortgage_assets.sources.freddie.vintage
     import mortgage_assets.sources.hmda.year  # noqa: F401
-    from mortgage_assets.pipeline.steps import STEPS, execute
+    from mortgage_assets.pipeline.execution import refresh
+    from mortgage_assets.pipeline.steps import all_steps
     from mortgage_assets.sources import inventory
     from mortgage_assets.sources.reading import blocks, splitting
     from mortgage_assets.warehouse.home import Home
@@ -50,7 +50,7 @@ def _ours(folder: Path, key: str, steps: list[str], query: str):
     def work():
         inventory.scan(home := Home(folder / "out"), [folder / "input.zip"])
         for step in steps:
-            execute(home, STEPS[step], key)
+            refresh(home, all_steps()[step], key)
 
     return work, lambda _: _ask(folder, query)
 

@@ -5,14 +5,14 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from mortgage_assets.models.scorecard.estimator import Scorecard
+    from mortgage_assets.pipeline.views import open_warehouse
     from mortgage_assets.scoring.scorer import load_model
-    from mortgage_assets.warehouse.catalogue import open_warehouse
 
 __all__ = ["Scorecard", "load_model", "open_warehouse"]
 _MODULES = {
     "Scorecard": "models.scorecard.estimator",
     "load_model": "scoring.scorer",
-    "open_warehouse": "warehouse.catalogue",
+    "open_warehouse": "pipeline.views",
 }
 
 

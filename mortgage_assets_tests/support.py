@@ -15,7 +15,8 @@ import pytest
 from scipy.special import expit
 
 from mortgage_assets import open_warehouse
-from mortgage_assets.pipeline import plan, steps
+from mortgage_assets.pipeline import execution, plan
+from mortgage_assets.pipeline.steps import all_steps, waves
 from mortgage_assets.sources import inventory
 from mortgage_assets.warehouse.home import Home
 
@@ -29,7 +30,7 @@ def real(name):
     return Path(folder, name)
 
 
-def build(root, *paths, only=plan.DATA_STEPS, settings=None):
+def build(root, *paths, only="data", settings=None):
     """Build the named steps of everything that is out of date, and return the home."""
     if settings is not None:
         Path(root).mkdir(exist_ok=True, parents=True)
@@ -37,17 +38,18 @@ def build(root, *paths, only=plan.DATA_STEPS, settings=None):
     home = Home(root)
     found = inventory.scan(home, paths)
     assert not found.problems
-    for partitions in (lambda: plan.data_partitions(home, found), lambda: plan.study_partitions(home)):
-        for partition in partitions():
+    only = plan.data_steps() if only == "data" else only
+    for families in waves():
+        for partition in plan.partitions(home, found, families):
             for name in plan.out_of_date(home, partition, found, only):
-                steps.execute(home, steps.STEPS[name], partition.key)
+                execution.refresh(home, all_steps()[name], partition.key)
     return home
 
 
 def up_to(*names):
     """These steps and all that they need."""
-    needed = [earlier for name in names for earlier in up_to(*steps.STEPS[name].needs)]
-    return [*plan.DATA_STEPS, *needed, *names]
+    needed = [earlier for name in names for earlier in up_to(*all_steps()[name].needs)]
+    return [*plan.data_steps(), *needed, *names]
 
 
 def study(root, table, *only, extra="", outcome="bad", bad=1):

@@ -8,10 +8,13 @@ from pathlib import Path
 from typing import Any
 
 import click
+import duckdb
 
 from mortgage_assets.errors import MortgageError
 from mortgage_assets.warehouse import machine
 from mortgage_assets.warehouse.home import Home
+from mortgage_assets.warehouse.ownership import claim
+from mortgage_assets.warehouse.publishing import finish_releases
 
 FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
 HOME: dict[str, Any] = {"type": click.Path(file_okay=False), "metavar": "DIR"}
@@ -36,10 +39,11 @@ def at_home(function: Callable[..., int | None]) -> Callable[..., None]:
     def command(home: str | None, **options: Any) -> None:
         machine.collect_garbage_rarely()
         try:
+            finish_releases(Home(home))
             code = function(Home(home), **options)
         except BrokenPipeError:
             raise
-        except (MortgageError, OSError) as error:
+        except (MortgageError, OSError, duckdb.IOException) as error:
             click.echo(f"Error: {error}", err=True)
             code = getattr(error, "exit_code", 1)
         sys.exit(code or 0)
@@ -51,12 +55,11 @@ def build_and_report(home: Home, paths: list[Path] | None = None, **options: Any
     from mortgage_assets.defs import runner
     from mortgage_assets.pipeline import summary
 
-    home.raw.mkdir(parents=True, exist_ok=True)
     outcome = runner.run(home, paths, **options)
     for partition in outcome.considered:
         if partition not in outcome.failures:
             click.echo("\n".join(summary.describe(home, partition)))
-    for note in outcome.found.notes:
+    for note in [*outcome.found.notes, *summary.missing_tables(home)]:
         click.echo(note, err=True)
     if not outcome.built and not outcome.exit_code:
         empty = f"There is no data yet. Name some files, put them in {home.raw}, or try `mortgage demo`."
@@ -75,8 +78,9 @@ def split_names(_: click.Context, __: click.Parameter, values: tuple[str, ...]) 
 
 def edit_study(home: Home, name: str, values: dict[str, Any] | None) -> Home:
     from mortgage_assets.settings.editing import with_study
-    from mortgage_assets.warehouse.manifest import write_atomically
+    from mortgage_assets.warehouse.storage import write_atomically
 
+    claim(home)
     with home.lock("settings"):
         write_atomically(home.settings_file, with_study(home.settings_text(), home.settings_file, name, values))
     return Home(home.root)

@@ -9,6 +9,7 @@ import click
 from mortgage_assets.cli.common import at_home, build_and_report, edit_study, main
 from mortgage_assets.errors import UsageError
 from mortgage_assets.warehouse.home import Home
+from mortgage_assets.warehouse.ownership import is_home
 
 
 @main.command()
@@ -39,12 +40,13 @@ def experiments(home: Home, study: str | None) -> int:
 @at_home
 def sql(home: Home, query: str, form: str) -> None:
     """Query the views. `SHOW TABLES` lists them."""
-    from mortgage_assets.warehouse.output import print_query
+    from mortgage_assets.pipeline.printing import print_query
+    from mortgage_assets.pipeline.summary import has_simulated_data
 
     if not home.root.is_dir():
         raise UsageError(f"There is no home at {home.root}. Name it with --home, or start with `mortgage run`.")
     print_query(home, query, form, sys.stdout)
-    if home.has_simulated_data():
+    if has_simulated_data(home):
         click.echo("This home holds SIMULATED data.", err=True)
 
 
@@ -62,25 +64,20 @@ def status(home: Home) -> None:
 @at_home
 def remove(home: Home, name: str) -> None:
     """Remove a study, or stop using an input file or folder, with what was built from it. Your files stay."""
-    from mortgage_assets.pipeline import plan
+    from mortgage_assets.pipeline import plan, removal
     from mortgage_assets.sources import inventory
+    from mortgage_assets.warehouse.step import STUDIES
 
-    if name in {*home.settings.studies, *home.built("study_dataset")}:
-        home, gone = (
-            edit_study(home, name, None) if name in home.settings.studies else home,
-            [plan.Partition("study", name)],
-        )
+    if not is_home(home.root):
+        raise UsageError(f"There is no home at {home.root}. Name it with --home.")
+    if name in {*home.settings.studies, *home.manifests("study_dataset")}:
+        gone = [plan.Partition(STUDIES, name)]
+        if name in home.settings.studies:
+            home = edit_study(home, name, None)
     else:
-        before = inventory.remembered(home)
-        inventory.forget(home, name)
-        after = inventory.remembered(home)
-        gone = [
-            p
-            for p in plan.data_partitions(home, before)
-            if before.of(p.family, p.key) and not after.of(p.family, p.key)
-        ]
+        gone = removal.forget_input(home, name)
     for partition in gone:
-        plan.withdraw(home, partition)
+        removal.withdraw(home, partition)
     plan.settle(home, inventory.remembered(home))
     click.echo(f"Removed {', '.join(map(str, gone)) or name}. `mortgage run` rebuilds whatever depended on it.")
 

@@ -16,8 +16,10 @@ from mortgage_assets.warehouse.home import Home
 @at_home
 def score(home: Home, file: Path, study: str | None, model: str | None, out: Path) -> None:
     """Score new applications, with reasons for each decline."""
+    from mortgage_assets.pipeline.outputs import refuse_to_replace_inputs
     from mortgage_assets.scoring.scorer import Scorer, study_for
 
+    refuse_to_replace_inputs(home, out, file)
     scorer = Scorer(home, study or study_for(home, file), model)
     click.echo("\n".join(scorer.score_file(file, out)), err=True)
     _warn_if_stale(home, scorer.study.name)
@@ -27,9 +29,10 @@ def score(home: Home, file: Path, study: str | None, model: str | None, out: Pat
 def _warn_if_stale(home: Home, study: str) -> None:
     from mortgage_assets.pipeline import plan
     from mortgage_assets.sources import inventory
+    from mortgage_assets.warehouse.step import STUDIES
 
-    found = inventory.remembered(home)
-    if "cutoffs" in plan.out_of_date(home, plan.Partition("study", study), found) or plan.staleness(home, study, found):
+    found, partition = inventory.remembered(home), plan.Partition(STUDIES, study)
+    if "cutoffs" in plan.out_of_date(home, partition, found) or plan.staleness(home, partition, found):
         click.echo("This model is stale: its data or settings have changed since. See `mortgage status`.", err=True)
 
 

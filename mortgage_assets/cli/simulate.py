@@ -7,6 +7,7 @@ import click
 
 from mortgage_assets.cli.common import at_home, build_and_report, main
 from mortgage_assets.warehouse.home import Home
+from mortgage_assets.warehouse.ownership import claim
 
 DEMO_LOANS = {2007: 4000, 2008: 4000, 2009: 4000, 2019: 8000, 2021: 25_000, 2022: 35_000, 2023: 45_000, 2025: 5000}
 DEMO_RECORDS = {2022: 30_000, 2023: 30_000}
@@ -65,6 +66,7 @@ def demo(home: Home) -> int:
     from mortgage_assets.sources.simulate.files import write_files
 
     home = Home(home.root / "demo")
+    claim(home)
     if len(list(home.raw.glob("*.zip"))) < len(DEMO_LOANS) + len(DEMO_RECORDS):
         click.echo(f"Writing simulated files to {home.raw}", err=True)
         write_files(home.raw, DEMO_LOANS, DEMO_RECORDS)

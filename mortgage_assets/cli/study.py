@@ -39,16 +39,21 @@ from mortgage_assets.warehouse.home import Home
 def study(home: Home, file: Path, name: str | None, bad: tuple[str, ...], good: tuple[str, ...], **values: Any) -> int:
     """Record and run a study on your own CSV, Parquet or Excel table."""
     from mortgage_assets.pipeline import plan
-    from mortgage_assets.settings import BUILT_IN_STUDIES
+    from mortgage_assets.settings import built_in_studies
     from mortgage_assets.sources import inventory
+    from mortgage_assets.warehouse.step import STUDIES
+    from mortgage_assets.warehouse.storage import file_hash
 
     stem = re.sub(r"[^A-Za-z0-9_-]+", "_", file.stem).strip("_-")[:70] or "table"
     stored, is_named = inventory.stored_name(home, file), name is not None
-    name = name or stem + ("_table" if stem.lower() in (*BUILT_IN_STUDIES, "index") else "")
-    if (old := home.settings.studies.get(name)) and old.source != "table":
+    name = name or stem + ("_table" if stem.lower() in (*built_in_studies(), "index") else "")
+    if (old := home.settings.studies.get(name)) and not old.file:
         raise UsageError(f"The study '{name}' is one of {old.source} data. Choose another name with --name.")
-    if old and not is_named and old.file != stored and (home.root / str(old.file)).exists():
-        raise UsageError(f"The study '{name}' is on {old.file}. Pass --name {name} to replace it, or another name.")
+    if old and not is_named and old.file != stored:
+        known = home.root / str(old.file)
+        has_only_moved = not known.exists() and inventory.content_of(home, known) == file_hash(file)
+        if not has_only_moved:
+            raise UsageError(f"The study '{name}' is on {old.file}. Pass --name {name} to replace it, or another name.")
     values |= {"file": stored, "bad": bad[0] if len(bad) == 1 else list(bad), "good": list(good) or None}
     before = home.settings_text()
     changed = edit_study(home, name, values | {"decision": values["decision"] or None, "enabled": None})
@@ -57,6 +62,6 @@ def study(home: Home, file: Path, name: str | None, bad: tuple[str, ...], good: 
         # A study that could not even be read is not recorded, or every later run would fail on it.
         earlier = {key: getattr(old, key) if key in old.model_fields_set else None for key in values} if old else None
         home = edit_study(home, name, earlier)
-        plan.record(home, plan.Partition("study", name), None)
+        plan.record(home, plan.Partition(STUDIES, name), None)
         plan.settle(home, inventory.remembered(home))
     return code

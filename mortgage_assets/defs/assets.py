@@ -11,7 +11,8 @@ import dagster as dg
 import pyarrow.parquet as pq
 
 from mortgage_assets.errors import MortgageError
-from mortgage_assets.pipeline import plan, steps
+from mortgage_assets.pipeline import execution, plan
+from mortgage_assets.pipeline.steps import all_families, all_steps, steps_of
 from mortgage_assets.report.marks import markdown_table
 from mortgage_assets.sources import inventory
 from mortgage_assets.warehouse.gates import SCHEMA_GATES, Check
@@ -20,7 +21,7 @@ from mortgage_assets.warehouse.manifest import Manifest
 from mortgage_assets.warehouse.schema import Table
 from mortgage_assets.warehouse.step import Step
 
-PARTITIONS = {family: dg.DynamicPartitionsDefinition(name=family) for family in plan.FIRST_STEPS}
+PARTITIONS = {family: dg.DynamicPartitionsDefinition(name=family.name) for family in all_families()}
 SLOW_SECONDS = 5
 COMMAND_TAG, REPORTS_URL = "mortgage/command", "MORTGAGE_REPORTS_URL"
 
@@ -36,20 +37,20 @@ def _main_table(step: Step, asset: str) -> Table | None:
 
 
 def _spec(step: Step, asset: str) -> dg.AssetSpec:
-    table, package = _main_table(step, asset), step.build.split(".")[1]
+    table, package = _main_table(step, asset), step.build.split(".")[2].split(":")[0]
     metadata: dict[str, Any] = {}
     if table:
         columns = [dg.TableColumn(column.name, column.type, column.doc) for column in table.columns]
         metadata = {"dagster/column_schema": dg.TableSchema(columns), "dagster/table_name": table.name}
     elif url := os.environ.get(REPORTS_URL):
         metadata = {"reports": dg.MetadataValue.url(url)}
-    same = [a for name in (*step.needs, *step.uses, *step.after) for a in steps.STEPS[name].assets]
-    across = [dg.AssetDep(name, partition_mapping=dg.AllPartitionMapping()) for name in step.reads]
+    same = [a for name in step.earlier for a in all_steps()[name].assets]
+    across = [dg.AssetDep(name, partition_mapping=dg.AllPartitionMapping()) for name in {*step.reads, *step.reads_all}]
     return dg.AssetSpec(
         asset,
         deps=[*same, *across] if asset == step.name else [step.name],
         description=step.doc + (f"\n\nOne row of `{table.name}`: {table.row}" if table else ""),
-        group_name={"vintage": "freddie_mac", "year": "hmda"}[step.family] if package == "sources" else package,
+        group_name=package,
         kinds={"parquet", "duckdb"} if table else {"python"},
         partitions_def=PARTITIONS[step.family],
         metadata=metadata,
@@ -59,8 +60,8 @@ def _spec(step: Step, asset: str) -> dg.AssetSpec:
 
 def _check_specs(step: Step) -> list[dg.AssetCheckSpec]:
     rules = [(asset, name, rule, True) for asset in step.assets if step.tables for name, rule in SCHEMA_GATES.items()]
-    rules = [rule for rule in rules if rule[1] != "not_empty" or step.family != "study"]
-    rules += [(step.name, name, rule, name in step.gates) for name, rule in (step.gates | step.warnings).items()]
+    rules = [rule for rule in rules if rule[1] != "not_empty" or step.family.file_kinds]
+    rules += [(step.name, name, rule, name in step.gates) for name, rule in (step.gates | step.advisory_rules).items()]
     return [
         dg.AssetCheckSpec(name, asset=asset, description=rule, blocking=blocks, partitions_def=PARTITIONS[step.family])
         for asset, name, rule, blocks in rules
@@ -84,15 +85,15 @@ def _check_result(check: Check) -> dg.AssetCheckResult:
 def _metadata(home: Home, step: Step, asset: str, manifest: Manifest) -> dict[str, Any]:
     if manifest.skipped:
         return {"skipped": manifest.skipped}
-    first = home.manifest(plan.FIRST_STEPS[step.family], manifest.key)
+    first = home.manifest(steps_of(step.family)[0].name, manifest.key)
     found: dict[str, Any] = {"data": "SIMULATED"} if first and first.facts.get("is_simulated") else {}
     found |= {"notes": " ".join(manifest.notes)} if manifest.notes else {}
     if (table := _main_table(step, asset)) and table.name in manifest.rows:
-        with pq.ParquetFile(home.path(table, manifest.key, step.name)) as file:
+        with pq.ParquetFile(manifest.root / table.file_name(manifest.key, step.name)) as file:
             top = [row for batch in [next(file.iter_batches(8), None)] if batch for row in batch.to_pylist()]
         found |= {"dagster/row_count": manifest.rows[table.name], "preview": dg.MetadataValue.md(markdown_table(top))}
         found["views"] = dg.MetadataValue.md(markdown_table([{"view": k, "rows": n} for k, n in manifest.rows.items()]))
-    for path in (home.root / name for name in manifest.files):
+    for path in (manifest.root / name for name in manifest.files):
         if path.suffix == ".html":
             found["report"] = dg.MetadataValue.path(path)
         elif path.suffix == ".png":
@@ -111,7 +112,7 @@ def as_asset(step: Step) -> dg.AssetsDefinition:
         checks: list[Check] = []
         try:
             with home.lock(partition.name):
-                manifest = steps.execute(home, step, partition.key, checks.extend)
+                manifest = execution.refresh(home, step, partition.key, checks.extend)
                 # A run goes on past a failed step, and the success of another must not clear its failure.
                 if (failed := plan.failure(home, partition)) and failed.step in ("", step.name):
                     plan.record(home, partition, None)
@@ -127,7 +128,9 @@ def as_asset(step: Step) -> dg.AssetsDefinition:
                 plan.settle(home, inventory.remembered(home))
         if manifest.seconds >= SLOW_SECONDS and COMMAND_TAG in context.run.tags:
             print(f"    {partition}: {step.name} took {manifest.seconds:.0f} s", file=sys.stderr)
-        made = {(check.asset, check.name): check for check in checks}
+        made = {
+            (row["asset"], row["name"]): Check(**row, is_blocking=row["passed"] is not False) for row in manifest.checks
+        }
         unmade = manifest.skipped or "it does not apply"
         for name in step.assets:
             results = [

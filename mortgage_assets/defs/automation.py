@@ -9,16 +9,17 @@ from filelock import Timeout
 from mortgage_assets.defs.assets import COMMAND_TAG, PARTITIONS, Warehouse
 from mortgage_assets.errors import MortgageError
 from mortgage_assets.pipeline import plan
-from mortgage_assets.pipeline.steps import STEPS, basis
+from mortgage_assets.pipeline.lineage import basis
+from mortgage_assets.pipeline.steps import all_steps
 from mortgage_assets.sources import inventory
 from mortgage_assets.warehouse.home import Home
-from mortgage_assets.warehouse.manifest import digest
+from mortgage_assets.warehouse.storage import digest
 
 ACTIVE = [dg.DagsterRunStatus[name] for name in ("QUEUED", "NOT_STARTED", "STARTING", "STARTED")]
 
 
 def asset_keys(step_names: list[str]) -> list[dg.AssetKey]:
-    return [dg.AssetKey(asset) for name in step_names for asset in STEPS[name].assets]
+    return [dg.AssetKey(asset) for name in step_names for asset in all_steps()[name].assets]
 
 
 def look_for_work(context: dg.SensorEvaluationContext, warehouse: Warehouse) -> dg.SensorResult | dg.SkipReason:
@@ -30,32 +31,34 @@ def look_for_work(context: dg.SensorEvaluationContext, warehouse: Warehouse) -> 
         if (seen := digest([inventory.signature(home), stats])) != context.cursor:
             return dg.SensorResult(skip_reason="Waiting for the files to stop changing.", cursor=seen)
         found = inventory.scan(home)
-        data, studies = plan.data_partitions(home, found), plan.study_partitions(home)
+        every = plan.partitions(home, found)
     except MortgageError as error:
         return dg.SkipReason(str(error))
     fail_dead_runs(home, context.instance)
     running = {run.tags.get("dagster/partition") for run in context.instance.get_runs(dg.RunsFilter(statuses=ACTIVE))}
     requests, is_data_pending = [], False
-    for partition in [*data, *studies]:
-        if (partition.family == "study" and is_data_pending) or not (stale := plan.out_of_date(home, partition, found)):
+    for partition in every:
+        if (not partition.family.file_kinds and is_data_pending) or not (
+            stale := plan.out_of_date(home, partition, found)
+        ):
             continue
         if partition.key not in running:
             # The same state is tried once a day, so a file that fails is not read again and again.
-            first = STEPS[next(iter(stale))]
+            first = all_steps()[next(iter(stale))]
             state = [basis(home, first, partition.key, found), home.manifest(first.name, partition.key), date.today()]
             key = f"{partition.name}-{digest(state)}"
             if context.instance.get_runs(dg.RunsFilter(tags={"dagster/run_key": key}), limit=1):
                 continue
             selection = asset_keys(list(stale))
-            job = f"build_{partition.family}"
+            job = f"build_{partition.family.name}"
             requests.append(dg.RunRequest(key, job_name=job, partition_key=partition.key, asset_selection=selection))
-        is_data_pending |= partition.family != "study"
+        is_data_pending |= bool(partition.family.file_kinds)
     plan.settle(home, found)
     changes: list = []
     for family, partitions in PARTITIONS.items():
         keys, known = (
-            {p.key for p in data + studies if p.family == family},
-            set(context.instance.get_dynamic_partitions(family)),
+            {p.key for p in every if p.family == family},
+            set(context.instance.get_dynamic_partitions(family.name)),
         )
         changes += [partitions.build_add_request(sorted(keys - known))] if keys - known else []
         changes += [partitions.build_delete_request(sorted(known - keys))] if known - keys else []

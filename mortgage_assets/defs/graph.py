@@ -8,7 +8,7 @@ import dagster as dg
 
 from mortgage_assets.defs import automation
 from mortgage_assets.defs.assets import PARTITIONS, Warehouse, as_asset
-from mortgage_assets.pipeline.steps import STEPS
+from mortgage_assets.pipeline.steps import all_steps, steps_of
 from mortgage_assets.warehouse.home import Home
 
 SENSOR_SECONDS = 10
@@ -18,10 +18,8 @@ warnings.filterwarnings("ignore", category=dg.BetaWarning)
 
 @cache
 def definitions(root: Path) -> dg.Definitions:
-    selections = {
-        f"build_{f}": [s.name for s in STEPS.values() if s.family == f and not s.on_request] for f in PARTITIONS
-    }
-    selections["run_experiments"] = [step.name for step in STEPS.values() if step.on_request] + ["report"]
+    selections = {f"build_{f.name}": [s.name for s in steps_of(f) if not s.on_request] for f in PARTITIONS}
+    selections["run_experiments"] = [step.name for step in all_steps().values() if step.on_request] + ["report"]
     quiet = {"loggers": {"console": {"config": {"log_level": "CRITICAL"}}}}
     jobs = [dg.define_asset_job(name, automation.asset_keys(names), config=quiet) for name, names in selections.items()]
     sensor = dg.sensor(
@@ -40,7 +38,7 @@ def definitions(root: Path) -> dg.Definitions:
         for cron in filter(None, [Home(root).settings.fetch.schedule])
     ]
     return dg.Definitions(
-        assets=list(map(as_asset, STEPS.values())),
+        assets=list(map(as_asset, all_steps().values())),
         jobs=[*jobs, automation.fetch_hmda],
         sensors=[sensor(automation.look_for_work)],
         schedules=schedules,

@@ -17,7 +17,8 @@ import dagster as dg
 from mortgage_assets.defs.assets import REPORTS_URL
 from mortgage_assets.errors import UsageError
 from mortgage_assets.warehouse.home import Home
-from mortgage_assets.warehouse.manifest import write_atomically
+from mortgage_assets.warehouse.ownership import claim
+from mortgage_assets.warehouse.storage import write_atomically
 
 
 def _folder(home: Home) -> Path:
@@ -39,6 +40,7 @@ def open_instance(home: Home) -> dg.DagsterInstance:
         config["storage"] = {"postgres": {"postgres_url": {"env": variable}}}
     file, text = _folder(home) / "dagster.yaml", json.dumps(config, indent=2)
     # Two processes that create the databases at once corrupt them, and so does one that is killed meanwhile.
+    claim(home)
     with home.lock("dagster"):
         if not (is_ready := (_folder(home) / "ready").exists()):
             shutil.rmtree(_folder(home), ignore_errors=True)

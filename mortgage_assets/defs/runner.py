@@ -14,11 +14,14 @@ from pathlib import Path
 from mortgage_assets.errors import MortgageError, UsageError
 from mortgage_assets.pipeline import plan
 from mortgage_assets.pipeline.plan import Failure, Partition
-from mortgage_assets.pipeline.steps import STEPS
+from mortgage_assets.pipeline.steps import all_steps, waves
 from mortgage_assets.sources import inventory
+from mortgage_assets.sources.interface import SOURCES
 from mortgage_assets.sources.inventory import Inventory
 from mortgage_assets.warehouse import machine
 from mortgage_assets.warehouse.home import Home
+from mortgage_assets.warehouse.ownership import claim
+from mortgage_assets.warehouse.step import STUDIES
 
 
 @dataclass
@@ -31,6 +34,10 @@ class Outcome:
     @property
     def exit_code(self) -> int:
         return max([failure.exit_code for failure in self.failures.values()], default=int(bool(self.found.problems)))
+
+
+def _after_experiments() -> list[str]:
+    return ["report"]
 
 
 def build_partition(root: Path, partition: Partition, only: list[str] | None, threads: int | None) -> Failure | None:
@@ -52,12 +59,14 @@ def build_partition(root: Path, partition: Partition, only: list[str] | None, th
             home.sweep_scratch()
             found = inventory.remembered(home)
             with home.lock("dagster"):  # The UI lists partitions in the order in which they were added.
-                dagster.add_dynamic_partitions(partition.family, sorted({*found.keys(partition.family), partition.key}))
+                dagster.add_dynamic_partitions(
+                    partition.family.name, sorted({*found.keys(partition.family), partition.key})
+                )
             stale = list(plan.out_of_date(home, partition, found, only))
-            later = [name for name in stale if STEPS[name].on_request or name == "report"]
-            later = later if any(STEPS[name].on_request for name in stale) else []
+            later = [name for name in stale if all_steps()[name].on_request or name in _after_experiments()]
+            later = later if any(all_steps()[name].on_request for name in stale) else []
             for job, names in (
-                (f"build_{partition.family}", [n for n in stale if n not in later]),
+                (f"build_{partition.family.name}", [n for n in stale if n not in later]),
                 ("run_experiments", later),
             ):
                 if (
@@ -74,7 +83,7 @@ def build_partition(root: Path, partition: Partition, only: list[str] | None, th
                     .success
                 ):
                     return plan.failure(home, partition) or Failure("the run failed; `mortgage ui` shows its log")
-            if only != plan.DATA_STEPS:  # The step that failed last time may not have needed building again.
+            if only != plan.data_steps():  # The step that failed last time may not have needed building again.
                 plan.record(home, partition, None)
     except MortgageError as error:
         return Failure(str(error), error.exit_code)
@@ -130,14 +139,20 @@ def run(
 ) -> Outcome:
     """Take in these paths and build the data, then the studies; or only the one study that is named."""
     settings, cores = home.settings, machine.threads()
-    is_alone = bool(study and settings.studies[study].source == "table" and not experiments)
+    claim(home)
+    is_alone = bool(study and not SOURCES[settings.studies[study].source].families and not experiments)
     outcome = Outcome(Inventory() if is_alone else inventory.scan(home, paths or ()))
-    only = plan.DATA_STEPS if data_only else list(STEPS) if experiments else None
+    only = plan.data_steps() if data_only else list(all_steps()) if experiments else None
     with ExitStack() as stack:
         pool: Executor | None = None
-        for phase in ("data", "studies")[: 2 - data_only]:
-            partitions = plan.data_partitions(home, outcome.found) if phase == "data" else plan.study_partitions(home)
-            partitions = [p for p in partitions if (not is_alone if phase == "data" else study in (None, p.key))]
+        for families in waves():
+            partitions = plan.partitions(home, outcome.found, families)
+            if data_only:
+                partitions = [p for p in partitions if p.family.file_kinds]
+            if study:
+                partitions = [
+                    p for p in partitions if p == Partition(STUDIES, study) or (p.family.file_kinds and not is_alone)
+                ]
             outcome.considered += partitions
             waiting = [p for p in partitions if plan.out_of_date(home, p, outcome.found, only)]
             # Largest first, so that no core is left with a long tail.
@@ -164,7 +179,7 @@ def _build(
     if not waiting:
         return
     started = time.monotonic()
-    print(f"Building {', '.join(map(str, sorted(waiting)))}", file=sys.stderr)
+    print(f"Building {', '.join(sorted(map(str, waiting)))}", file=sys.stderr)
     futures = {pool.submit(build_partition, home.root, p, only, threads): p for p in waiting} if pool else {}
     finished = ((futures[future], future) for future in as_completed(futures)) if pool else ((p, None) for p in waiting)
     for done, (partition, future) in enumerate(finished, 1):

@@ -1,44 +1,21 @@
 """The scorecard, its boosted challengers, and their calibrated predictions."""
 
-from mortgage_assets.models.tables import PREDICTIONS, SCORECARD, SCORECARD_FEATURES, TUNING
-from mortgage_assets.warehouse.step import Step
+from mortgage_assets.models.tables import PREDICTIONS
+from mortgage_assets.warehouse.step import STUDIES, Step
 
-BOOSTERS = ("xgboost", "lightgbm")
-MODELS = ("scorecard", *BOOSTERS)
-_MONOTONE = {"is_monotone": "Sweeping a directed feature never moves risk the wrong way"}
+BOOSTERS = ("xgboost", "lightgbm")  # TRANSITIONAL
+MODELS = ("scorecard", *BOOSTERS)  # TRANSITIONAL
+MONOTONE = {"is_monotone": "Sweeping a directed feature never moves risk the wrong way"}
 
 STEPS = (
     Step(
-        "scorecard",
-        "study",
-        "mortgage_assets.models.training:build_scorecard",
-        "Optimal monotone bins, a logistic regression on their WOE, and whole points.",
-        tables=(SCORECARD, SCORECARD_FEATURES),
-        needs=("study_dataset",),
-        after=("proxy_audit",),
-        settings=("scorecard",),
-        gates=_MONOTONE | {"sql_agrees": "The SQL expression gives the same points as Python"},
-    ),
-    *(
-        Step(
-            library,
-            "study",
-            "mortgage_assets.models.training:build_booster",
-            "Boosted trees with monotone constraints, tuned by forward-only cross-validation.",
-            tables=(TUNING,),
-            needs=("study_dataset",),
-            after=("proxy_audit",),
-            settings=("boosting",),
-            gates=_MONOTONE,
-        )
-        for library in BOOSTERS
-    ),
-    Step(
         "predictions",
-        "study",
+        STUDIES,
         "mortgage_assets.models.predictions:build",
         "Every model's calibrated probability for every row.",
+        version=1,
         tables=(PREDICTIONS,),
-        needs=MODELS,
+        needs=("study_dataset", "model"),
+        if_skipped="No models",
     ),
 )

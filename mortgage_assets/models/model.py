@@ -13,8 +13,8 @@ from mortgage_assets.models.calibration import Calibration
 from mortgage_assets.models.profile import Profile
 from mortgage_assets.models.scorecard.estimator import Scorecard
 from mortgage_assets.studies.features import Feature
-from mortgage_assets.warehouse.home import Home
-from mortgage_assets.warehouse.manifest import read_json, write_json
+from mortgage_assets.warehouse.reader import Reader
+from mortgage_assets.warehouse.storage import read_json, write_json
 
 
 @dataclass
@@ -51,7 +51,7 @@ class Model:
         )
 
 
-def read_model(home: Home, study: str, name: str) -> Model:
+def read_model(home: Reader, study: str, name: str) -> Model:
     stored = read_json(home.study_file(study, f"{name}.json"))
     features = [Feature(**feature) for feature in stored["features"]]
     return Model(

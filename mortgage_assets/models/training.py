@@ -25,10 +25,11 @@ from mortgage_assets.warehouse.catalogue import connect
 from mortgage_assets.warehouse.stage import Stage
 
 SWEPT_ROWS = 300
+SCALE = ("base_points", "base_odds", "pdo")
 
 
 def _load(stage: Stage) -> Dataset:
-    data = load_dataset(stage.home, stage.key)
+    data = load_dataset(stage.inputs, stage.key)
     if data.study.unfit:
         raise Skip(data.study.unfit)
     return data
@@ -77,7 +78,7 @@ def _finish(stage: Stage, data: Dataset, estimator: Scorecard | Boosted, method:
         libraries[estimator.library] = __import__(estimator.library).__version__
     provenance = {
         "inputs": data.study.inputs,
-        "settings": stage.study.model_dump(exclude={"file", "costs", "reasons", "fairness", "experiments"}),
+        "settings": stage.declared_settings | {"scorecard": {n: getattr(stage.study.scorecard, n) for n in SCALE}},
         "seed": stage.seed,
         "versions": libraries,
         "is_simulated": data.study.is_simulated,
@@ -108,7 +109,7 @@ def build_scorecard(stage: Stage) -> None:
     data = _load(stage)
     card = Scorecard(settings=stage.study.scorecard, features=data.study.features)
     _finish(stage, data, card, "platt")
-    with connect(stage.home) as connection:
+    with connect(stage.inputs) as connection:
         by_sql = connection.from_arrow(pa.table(data.inputs)).project(f"{card.sql()} AS points").fetchnumpy()["points"]
     differ = int((by_sql != card.points(data.inputs)).sum())
     stage.check("sql_agrees", not differ, f"SQL and Python differ on {differ:,} of {len(by_sql):,} rows")

@@ -1,37 +1,40 @@
 """What is out of date and why. The command line and the sensor both ask here, and nothing heavy is imported."""
 
+import pkgutil
+import re
+from contextlib import suppress
 from dataclasses import asdict, dataclass
 from pathlib import Path
 
-from mortgage_assets import sources
-from mortgage_assets.pipeline.steps import STEPS, basis, source_of
+import duckdb
+
+from mortgage_assets.pipeline import lineage
+from mortgage_assets.pipeline.steps import all_families, all_steps, steps_of
+from mortgage_assets.pipeline.views import refresh_catalogue
 from mortgage_assets.report.marks import mark_reports
+from mortgage_assets.sources.interface import SOURCES
 from mortgage_assets.sources.inventory import Inventory
-from mortgage_assets.warehouse.catalogue import refresh_catalogue
 from mortgage_assets.warehouse.home import Home
-from mortgage_assets.warehouse.manifest import read_json, write_json
-from mortgage_assets.warehouse.step import Step
-
-DATA_STEPS = [step.name for step in sources.STEPS]
-FIRST_STEPS = {"vintage": "freddie_originations", "year": "hmda_applications", "study": "study_dataset"}
-_CHANGES = {"inputs": "its inputs changed", "settings": "its settings changed", "code": "mortgage-assets changed"}
+from mortgage_assets.warehouse.publishing import pending_root
+from mortgage_assets.warehouse.step import STUDIES, Family, Step
+from mortgage_assets.warehouse.storage import DamagedFile, read_json, write_json
 
 
-@dataclass(frozen=True, order=True)
+@dataclass(frozen=True)
 class Partition:
-    family: str
+    family: Family
     key: str
 
     def __str__(self) -> str:
-        return f"{dict(vintage='Freddie Mac', year='HMDA', study='Study')[self.family]} {self.key}"  # noqa: C408
+        return f"{self.family.title} {self.key}"
 
     @property
     def name(self) -> str:
-        return f"{self.family}-{self.key}"
+        return f"{self.family.name}-{self.key}"
 
     @property
     def steps(self) -> list[Step]:
-        return [step for step in STEPS.values() if step.family == self.family]
+        return steps_of(self.family)
 
 
 @dataclass
@@ -41,37 +44,43 @@ class Failure:
     step: str = ""
 
 
-def data_partitions(home: Home, found: Inventory) -> list[Partition]:
-    families = ("vintage", "year")
-    return [Partition(f, key) for f in families for key in sorted({*found.keys(f), *home.built(FIRST_STEPS[f])})]
+def data_steps() -> list[str]:
+    """The sources' own steps, at which `--data-only` stops."""
+    return [step.name for source in SOURCES.values() for step in source.steps]
 
 
-def study_partitions(home: Home) -> list[Partition]:
-    """Every study that has data, or had."""
-    present = {source_of(family, key) for family in ("vintage", "year") for key in home.built(FIRST_STEPS[family])}
-    return [
-        Partition("study", name)
-        for name, study in home.settings.studies.items()
-        if study.enabled and (study.source in {*present, "table"} or home.manifest("study_dataset", name))
-    ]
+def partitions(home: Home, found: Inventory, families: list[Family] | None = None) -> list[Partition]:
+    """Every partition that has inputs, or results."""
+    every = []
+    for family in all_families() if families is None else families:
+        if family.keys:
+            keys = pkgutil.resolve_name(family.keys)(home)
+        else:
+            keys = sorted({*found.keys(family), *home.built(steps_of(family)[0].name)})
+        every += [Partition(family, key) for key in keys]
+    return every
+
+
+def data_behind(home: Home, study: str, found: Inventory) -> list[Partition]:
+    """The partitions of a study's source."""
+    source = SOURCES[home.settings.studies[study].source]
+    return [p for p in partitions(home, found, list(source.families)) if source.owns(p.family, p.key)]
 
 
 def out_of_date(home: Home, partition: Partition, found: Inventory, only: list[str] | None = None) -> dict[str, str]:
-    """The steps to build, in order, each with the reason. Steps on request count only if `only` names them."""
+    """The steps that may need building, in order, with the reasons. Steps on request count only if `only` has them."""
     stale: dict[str, str] = {}
-    if partition.family != "study" and not found.of(partition.family, partition.key):
+    if partition.family.file_kinds and not found.of(partition.family, partition.key):
         return stale  # Its files were overwritten with other data. What was built from them stays.
-    for step in [s for s in partition.steps if (s.name in only if only else not s.on_request)]:
-        manifest = home.manifest(step.name, partition.key)
-        if not manifest or not manifest.basis:
-            stale[step.name] = "it was interrupted" if manifest else "it is not built yet"
-        elif earlier := stale.keys() & {*step.needs, *step.uses}:
-            stale[step.name] = f"{min(earlier)} is out of date"
-        elif (now := basis(home, step, partition.key, found)) != manifest.basis:
-            part = next((part for part in now if now[part] != manifest.basis.get(part)), "code")
-            stale[step.name] = _CHANGES.get(part, f"{part.split()[-1]} was rebuilt")
-        elif not all((home.root / name).exists() for name in manifest.files):
-            stale[step.name] = "one of its files is missing"
+    steps = [step for step in partition.steps if (step.name in only if only else not step.on_request)]
+    for step in steps:
+        earlier = [name for name in stale if name in (*step.needs, *step.uses)]
+        if reason := lineage.reason_to_build(home, step, partition.key, found):
+            stale[step.name] = reason
+        elif earlier:
+            stale[step.name] = f"{earlier[0]} is out of date"
+    if steps and not stale and pending_root(home, partition.family, partition.key).exists():
+        stale[steps[-1].name] = "its latest results are not published yet"
     return stale
 
 
@@ -81,7 +90,10 @@ def _failure_file(home: Home, partition: Partition) -> Path:
 
 def failure(home: Home, partition: Partition) -> Failure | None:
     """How its latest build failed, if it did."""
-    return Failure(**read_json(file)) if (file := _failure_file(home, partition)).exists() else None
+    try:
+        return Failure(**read_json(_failure_file(home, partition)))
+    except (FileNotFoundError, DamagedFile):
+        return None
 
 
 def record(home: Home, partition: Partition, outcome: Failure | None) -> None:
@@ -95,35 +107,31 @@ def trouble(home: Home, partition: Partition, found: Inventory) -> str:
     """Why its published data is not what its inputs now say, if a refresh has failed."""
     if failed := failure(home, partition):
         return failed.message
-    members = found.of(partition.family, partition.key)
+    for member in found.of(partition.family, partition.key):
+        if member.trouble in found.problems:
+            return member.trouble
     # A file that was never readable may still be named after the partition that it was meant for.
-    named = [
-        problem for problem in found.problems if partition.family != "study" and partition.key in problem.split(": ")[0]
-    ]
-    return next(iter([member.trouble for member in members if member.trouble in found.problems] + named), "")
+    for problem in found.problems if partition.family.file_names else ():
+        file_name = problem.split(": ")[0]
+        if partition.key in file_name and re.search(partition.family.file_names, file_name):
+            return problem
+    return ""
 
 
-def staleness(home: Home, study: str, found: Inventory) -> list[str]:
-    """The failed refreshes that a study's results are stale by."""
-    source = home.settings.studies[study].source
-    mine = [p for p in data_partitions(home, found) if source_of(p.family, p.key) == source]
-    return [
-        f"{p}: {why.splitlines()[0]}" for p in [*mine, Partition("study", study)] if (why := trouble(home, p, found))
-    ]
+def staleness(home: Home, partition: Partition, found: Inventory) -> list[str]:
+    """The failed refreshes that a partition's results are stale by."""
+    behind = data_behind(home, partition.key, found) if partition.family == STUDIES else []
+    troubles = {p: trouble(home, p, found) for p in [*behind, partition]}
+    return [f"{p}: {reason.splitlines()[0]}" for p, reason in troubles.items() if reason]
 
 
 def settle(home: Home, found: Inventory) -> None:
     """Bring the views, the reports' warnings and their index in line with what is published."""
-    refresh_catalogue(home)
-    studies = [name for name in home.built("report") if name in home.settings.studies]
-    mark_reports(home, {name: staleness(home, name, found) for name in studies})
-
-
-def withdraw(home: Home, partition: Partition) -> None:
-    """Delete everything that was built for a partition."""
-    with home.lock(partition.name):
-        for step in reversed(partition.steps):
-            for name in manifest.files if (manifest := home.manifest(step.name, partition.key)) else ():
-                (home.root / name).unlink(missing_ok=True)
-            home.manifest_file(step.name, partition.key).unlink(missing_ok=True)
-        record(home, partition, None)
+    with suppress(duckdb.InvalidInputException):  # A damaged file is reported, and rebuilt, as its step's.
+        refresh_catalogue(home)
+    reports = []
+    for step in [step for step in all_steps().values() if "report" in step.provides]:
+        for key, manifest in home.built(step.name).items():
+            if manifest.basis and (step.family != STUDIES or key in home.settings.studies):
+                reports.append((manifest, staleness(home, Partition(step.family, key), found)))
+    mark_reports(home, reports)

@@ -1,131 +1,106 @@
-"""Every step in the order of building, what each is built from, and how one is carried out."""
+"""The one list of steps, gathered from the sources, credit models and analyses, in the order of building."""
 
-import hashlib
-import pkgutil
-from collections.abc import Callable
-from functools import cache, reduce
-from pathlib import Path
-from typing import Any
+from dataclasses import replace
+from graphlib import TopologicalSorter
 
-from mortgage_assets import models, report, sources, studies
-from mortgage_assets.analyses import (
-    alternatives,
-    conclusions,
-    disparities,
-    experiments,
-    performance,
-    policy,
-    portfolio,
-    proxies,
-    reasons,
-    robustness,
-    treatment,
-)
-from mortgage_assets.errors import MortgageError, Skip
-from mortgage_assets.sources import inventory
-from mortgage_assets.sources.inventory import Inventory
-from mortgage_assets.warehouse.home import Home
-from mortgage_assets.warehouse.manifest import Manifest, digest
-from mortgage_assets.warehouse.step import Step
+from mortgage_assets import models, studies
+from mortgage_assets.analyses.interface import ANALYSES
+from mortgage_assets.models.interface import CREDIT_MODELS
+from mortgage_assets.registry import derived
+from mortgage_assets.sources.interface import SOURCES
+from mortgage_assets.warehouse.finding import FINDINGS, Finding
+from mortgage_assets.warehouse.schema import Table
+from mortgage_assets.warehouse.step import EVERY_STEP, Family, Step
 
 
-def _in_order() -> dict[str, Step]:
-    parts = (
-        sources,
-        portfolio,
-        studies,
-        models,
-        performance,
-        robustness,
-        policy,
-        reasons,
-        proxies,
-        disparities,
-        treatment,
-        alternatives,
-        conclusions,
-        experiments,
-        report,
-    )
-    declared, ordered = {step.name: step for part in parts for step in part.STEPS}, dict[str, Step]()
-
-    def place(name: str) -> None:
-        if name not in ordered:
-            for earlier in (*declared[name].needs, *declared[name].uses, *declared[name].after):
-                place(earlier)
-            ordered[name] = declared[name]
-
-    for name in declared:
-        place(name)
-    return ordered
-
-
-STEPS = _in_order()
-
-
-@cache
-def _code_version(module: str) -> str:
-    """A digest of the code beside a step's own, so that an upgrade rebuilds what it changed and no more."""
-    package = Path(sources.__file__).parents[1]
-    names = module.split(".")[1:-1]
-    folders = [package.joinpath(*names[:depth]) for depth in range(1, len(names) + 1)]
-    files = sorted(path for folder in folders for pattern in ("*.py", "templates/*") for path in folder.glob(pattern))
-    return hashlib.sha256(b"".join(path.read_bytes() for path in files)).hexdigest()[:16]
-
-
-def read_keys(home: Home, step: Step, name: str, study: str) -> list[str]:
-    """The published partitions of another family's step that this step reads for a study."""
-    source = home.settings.studies[study].source
-    if step.name == "companion_audit":  # The one step that looks across sources.
-        source = "hmda" if source == "freddie" else "table"
-    return [key for key in home.built(name) if source_of(STEPS[name].family, key) == source]
-
-
-def source_of(family: str, key: str) -> str:
-    return "freddie" if family == "vintage" else "hmda" if int(key) >= 2018 else "hmda_historic"
-
-
-def basis(home: Home, step: Step, key: str, found: Inventory) -> dict[str, str]:
-    """What the step would be built from now. It is out of date if its manifest says otherwise."""
-    study = home.settings.studies[key] if step.family == "study" else None
-    values: dict[str, Any] = {}
-    for name in step.settings:
-        value: Any = reduce(getattr, name.split("."), study if hasattr(study, name.split(".")[0]) else home.settings)
-        values[name] = value.model_dump() if hasattr(value, "model_dump") else value
-    parts = {"settings": digest(values), "code": _code_version(step.build.split(":")[0])}
-    inputs: list[Any] = [
-        (name, k, _version(home, name, k)) for name in step.reads for k in read_keys(home, step, name, key)
+def _declared() -> list[Step]:
+    return [
+        *(step for source in SOURCES.values() for step in source.steps),
+        *studies.steps(),
+        *(step for model in CREDIT_MODELS.values() for step in model.steps),
+        *models.STEPS,
+        *(step for analysis in ANALYSES.values() for step in analysis.steps),
     ]
-    if study is None and not step.needs:
-        inputs += sorted(member.content for member in found.of(step.family, key))
-    if study and study.file and not step.needs:
-        inputs.append(inventory.content_of(home, home.root / study.file))
-    if step.reads_series:
-        inputs += sorted(member.content for member in found.members if member.kind == "macro" and not member.trouble)
-    parts["inputs"] = digest(inputs)
-    parts |= {f"needs {name}": _version(home, name, key) for name in step.needs}
-    return parts | {f"uses {name}": _version(home, name, key) for name in step.uses}
 
 
-def _version(home: Home, step: str, key: str) -> str:
-    return manifest.version if (manifest := home.manifest(step, key)) else ""
+def _resolved(step: Step, declared: list[Step]) -> Step:
+    """The step with the names of other steps in place of the neutral names that they provide."""
+
+    def names(asked: tuple[str, ...], is_same_family: bool) -> tuple[str, ...]:
+        return tuple(
+            other.name
+            for other in declared
+            if other is not step
+            and (other.family == step.family) == is_same_family
+            and (other.name in asked or any(name in asked for name in other.provides))
+        )
+
+    return replace(
+        step,
+        needs=names(step.needs, True),
+        uses=names(step.uses, True),
+        after=names(step.after, True),
+        reads=names(step.reads, False),
+        reads_all=names(step.reads_all, False),
+    )
 
 
-def execute(home: Home, step: Step, key: str, on_checks: Callable[[list[Any]], Any] = list) -> Manifest:
-    """Build, check and publish one step of one partition. `on_checks` gets the checks even if a gate fails."""
-    from mortgage_assets.warehouse.stage import Stage
+def _followers(name: str, steps: dict[str, Step]) -> set[str]:
+    """A step and all that must run after it."""
+    found = {name}
+    for step in steps.values():
+        if name in step.earlier:
+            found |= _followers(step.name, steps)
+    return found
 
-    with Stage(home, step, key, basis(home, step, key, inventory.remembered(home))) as stage:
-        try:
-            for name in step.needs:
-                if (manifest := home.manifest(name, key)) and manifest.skipped and manifest.basis:
-                    raise Skip(manifest.skipped)
-                home.require(name, key)
-            pkgutil.resolve_name(step.build)(stage)
-            return stage.publish()
-        except Skip as reason:
-            return stage.publish(skipped=str(reason))
-        except OSError as error:
-            raise MortgageError(f"{step.name} could not be built: {error}.") from None
-        finally:
-            on_checks(stage.checks)
+
+@derived
+def all_steps() -> dict[str, Step]:
+    declared = _declared()
+    steps = {step.name: _resolved(step, declared) for step in declared}
+    for name in [step.name for step in declared if EVERY_STEP in step.uses]:
+        step, later = steps[name], _followers(name, steps)
+        others = [s.name for s in declared if s.family == step.family and not s.on_request and s.name not in later]
+        uses = dict.fromkeys(other for other in [*others, *step.uses] if other not in step.needs)
+        steps[name] = replace(step, uses=tuple(uses))
+    order = TopologicalSorter({name: (*step.earlier, *step.reads, *step.reads_all) for name, step in steps.items()})
+    return {name: steps[name] for name in order.static_order()}
+
+
+def steps_of(family: Family) -> list[Step]:
+    return [step for step in all_steps().values() if step.family == family]
+
+
+@derived
+def waves() -> list[list[Family]]:
+    """The families in groups. Each group reads only from those before it, and those fed by files come first."""
+    steps = all_steps()
+    reads: dict[Family, set[Family]] = {step.family: set() for step in steps.values()}
+    for step in steps.values():
+        reads[step.family] |= {steps[name].family for name in (*step.reads, *step.reads_all)}
+        reads[step.family] |= {family for family in reads if family.name in step.family.after}
+    order = TopologicalSorter(reads)
+    order.prepare()
+    groups = []
+    while order.is_active():
+        ready = order.get_ready()
+        order.done(*ready)
+        groups.append(list(ready))
+    return groups
+
+
+def all_families() -> list[Family]:
+    return [family for wave in waves() for family in wave]
+
+
+@derived
+def all_tables() -> dict[str, Table]:
+    tables = [table for step in all_steps().values() for table in step.tables]
+    tables += [view for source in SOURCES.values() for view in source.views]
+    tables += [view for analysis in ANALYSES.values() for view in analysis.views]
+    return {table.name: table for table in [*tables, FINDINGS]}
+
+
+@derived
+def all_findings() -> dict[str, Finding]:
+    return {finding.code: finding for step in all_steps().values() for finding in step.findings}

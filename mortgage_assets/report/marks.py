@@ -5,7 +5,8 @@ import re
 from typing import Any
 
 from mortgage_assets.warehouse.home import Home
-from mortgage_assets.warehouse.manifest import write_atomically
+from mortgage_assets.warehouse.manifest import Manifest
+from mortgage_assets.warehouse.storage import write_atomically
 
 _STALE = re.compile(r"<!--stale-->.*?<!--/stale-->", re.DOTALL)
 _INDEX = """<!doctype html><html lang="en"><meta charset="utf-8"><title>Studies</title><link rel="icon" href="data:,">
@@ -27,13 +28,14 @@ def markdown_table(rows: list[dict[str, Any]]) -> str:
     return "\n".join(f"| {' | '.join(map(markdown_text, line))} |" for line in lines)
 
 
-def mark_reports(home: Home, stale: dict[str, list[str]]) -> None:
-    """Put each study's failed refreshes at the top of its report, or take them off, and list the reports."""
+def mark_reports(home: Home, reports: list[tuple[Manifest, list[str]]]) -> None:
+    """Put the failed refreshes behind each report at its top, or take them off, and list the reports."""
     with home.lock("reports"):
         entries = []
-        for name, reasons in stale.items():
-            path, manifest = home.reports / f"{name}.html", home.manifest("report", name)
-            if not manifest or not path.exists():
+        for manifest, reasons in reports:
+            path = home.root / next(name for name in manifest.files if name.endswith(".html"))
+            name = path.stem
+            if not path.exists():
                 continue
             warning = f'<p class="stale">The data behind this report is stale. {html.escape(" ".join(reasons))}</p>'
             mark, text = f"<!--stale-->{warning * bool(reasons)}<!--/stale-->", path.read_text(encoding="utf-8")
@@ -43,8 +45,11 @@ def mark_reports(home: Home, stale: dict[str, list[str]]) -> None:
                 " <b>STALE</b>" if reasons else ""
             )
             lines = "".join(f"<p>{html.escape(line)}</p>" for line in manifest.facts["abstract"])
-            card = f'<p>Built {manifest.built_at[:10]} · <a href="{name}.md">Model card</a></p>'
+            link = f' · <a href="{name}.md">Model card</a>' if f"reports/{name}.md" in manifest.files else ""
+            card = f"<p>Built {manifest.built_at[:10]}{link}</p>"
             entries.append(f'<li><h2><a href="{name}.html">{name}</a>{tags}</h2>{lines}{card}</li>')
         index, text = home.reports / "index.html", _INDEX.format("".join(entries))
-        if (entries or index.exists()) and (not index.exists() or index.read_text(encoding="utf-8") != text):
+        old = index.read_text(encoding="utf-8", errors="replace") if index.exists() else ""
+        is_users_own = bool(old) and "<title>Studies</title><link rel=" not in old
+        if (entries or old) and old != text and not is_users_own:
             write_atomically(index, text)

@@ -5,32 +5,29 @@ from typing import Any
 
 import pandas as pd
 
-from mortgage_assets.analyses.performance.verdict import NAMES
+from mortgage_assets.models.interface import CREDIT_MODELS
 from mortgage_assets.models.model import Model, read_model
 from mortgage_assets.studies.dataset import load_study
 from mortgage_assets.studies.tables import STUDY_DATASET
-from mortgage_assets.warehouse.home import Home
 from mortgage_assets.warehouse.schema import Table
+from mortgage_assets.warehouse.stage import Stage
 
 
 class Results:
-    def __init__(self, home: Home, name: str) -> None:
-        self.home, self.name, self.study, self.settings = (
-            home,
-            name,
-            load_study(home, name),
-            home.settings.studies[name],
-        )
+    def __init__(self, stage: Stage) -> None:
+        self.inputs, self.name = stage.inputs, stage.key
+        self.settings, self.home_settings = stage.study, stage.settings
+        self.study = load_study(stage.inputs, stage.key)
         self._tables: dict[Table, pd.DataFrame] = {}
         self.champion: str = self.facts("metrics").get("champion", "")
-        self.champion_name = NAMES.get(self.champion, "")
+        self.champion_name = CREDIT_MODELS[self.champion].title if self.champion else ""
         self.labels = {feature.name: feature.label for feature in self.study.features + self.study.optional_features}
         self.bad = "denial" if self.study.is_decision else "bad"
 
     def table(self, table: Table, **equal: Any) -> pd.DataFrame:
         """The study's rows of a table, where these columns have these values."""
         if table not in self._tables:
-            self._tables[table] = self.home.read(table, self.name)
+            self._tables[table] = self.inputs.read(table, self.name)
         rows = self._tables[table]
         for column, value in equal.items():
             rows = rows[rows[column].isin(value if isinstance(value, list) else [value])]
@@ -40,13 +37,13 @@ class Results:
         return self.table(table, **equal).iloc[0]
 
     def facts(self, step: str) -> dict[str, Any]:
-        return manifest.facts if (manifest := self.home.manifest(step, self.name)) else {}
+        return manifest.facts if (manifest := self.inputs.manifest(step, self.name)) else {}
 
     def skipped(self, step: str) -> str | None:
-        return manifest.skipped if (manifest := self.home.manifest(step, self.name)) else "it has not been run"
+        return manifest.skipped if (manifest := self.inputs.manifest(step, self.name)) else "it has not been run"
 
     def checks(self, step: str) -> pd.DataFrame:
-        manifest = self.home.manifest(step, self.name)
+        manifest = self.inputs.manifest(step, self.name)
         return pd.DataFrame(manifest.checks if manifest else [], columns=["name", "passed", "message"]).set_index(
             "name"
         )
@@ -58,11 +55,11 @@ class Results:
 
     @cached_property
     def _rows(self) -> pd.DataFrame:
-        return self.home.read(STUDY_DATASET, self.name, ["split", "period"]).drop_duplicates()
+        return self.inputs.read(STUDY_DATASET, self.name, ["split", "period"]).drop_duplicates()
 
     @cached_property
     def model(self) -> Model:
-        return read_model(self.home, self.name, self.champion)
+        return read_model(self.inputs, self.name, self.champion)
 
     @property
     def split_in_words(self) -> str:

@@ -9,7 +9,7 @@ import pyarrow as pa
 from mortgage_assets.errors import UsageError, nearest
 from mortgage_assets.models.boosting.shapley import shapley_values
 from mortgage_assets.models.model import Model
-from mortgage_assets.settings.decisions import ReasonSettings
+from mortgage_assets.settings.reasons import ReasonSettings
 from mortgage_assets.studies.features import Feature
 
 MAX_REASONS, REFERENCE_SHARE = 4, 0.05

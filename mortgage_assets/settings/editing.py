@@ -5,7 +5,7 @@ from typing import Any
 
 import tomlkit
 
-from mortgage_assets.settings import BUILT_IN_STUDIES, parse_settings
+from mortgage_assets.settings import built_in_studies, parse_settings
 
 
 def with_study(text: str, path: Path, name: str, values: dict[str, Any] | None) -> str:
@@ -13,7 +13,7 @@ def with_study(text: str, path: Path, name: str, values: dict[str, Any] | None) 
     parse_settings(text, path)
     document = tomlkit.parse(text)
     studies = document.setdefault("studies", tomlkit.table(is_super_table=True))
-    if values is None and name not in BUILT_IN_STUDIES:
+    if values is None and name not in built_in_studies():
         del studies[name]
     else:
         study = studies.setdefault(name, tomlkit.table())

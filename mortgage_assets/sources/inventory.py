@@ -1,20 +1,21 @@
 """The files that a home knows: read in place, remembered, and opened again only when they change."""
 
-import hashlib
 import os
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any
 
 from mortgage_assets.errors import MortgageError, UsageError, nearest
+from mortgage_assets.sources.interface import SOURCES
 from mortgage_assets.sources.reading.archives import may_hold_data
 from mortgage_assets.sources.reading.member import Member
 from mortgage_assets.warehouse import machine
 from mortgage_assets.warehouse.home import Home
-from mortgage_assets.warehouse.manifest import digest, read_json, write_json
-
-FAMILY = {"originations": "vintage", "performance": "vintage", "hmda": "year"}
+from mortgage_assets.warehouse.ownership import claim, is_home
+from mortgage_assets.warehouse.step import Family, Step
+from mortgage_assets.warehouse.storage import digest, file_hash, read_json, write_json
 
 
 @dataclass
@@ -24,11 +25,11 @@ class Inventory:
     problems: list[str] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
 
-    def keys(self, family: str) -> list[str]:
-        return sorted({key for member in self.members if FAMILY.get(member.kind) == family for key in member.keys})
+    def keys(self, family: Family) -> list[str]:
+        return sorted({key for member in self.members if member.kind in family.file_kinds for key in member.keys})
 
-    def of(self, family: str, key: str) -> list[Member]:
-        return [member for member in self.members if FAMILY.get(member.kind) == family and key in member.keys]
+    def of(self, family: Family, key: str) -> list[Member]:
+        return [member for member in self.members if member.kind in family.file_kinds and key in member.keys]
 
 
 def _load(home: Home) -> dict[str, Any]:
@@ -44,10 +45,10 @@ def stored_name(home: Home, path: Path) -> str:
 
 def _candidates(home: Home, state: dict[str, Any]) -> Iterator[tuple[str, list[int]]]:
     """Each watched file's stored name, size and time of change."""
-    for root in dict.fromkeys(["raw", "macro", *state["paths"]]):
+    for root in _watched(state):
         found = [root] if (home.root / root).is_file() else []
         for folder, folders, names in os.walk(home.root / root, followlinks=True):
-            if (Path(folder) / "inputs.json").exists() or len(Path(folder).parts) > 60:
+            if is_home(Path(folder)) or len(Path(folder).parts) > 60:
                 folders.clear()  # A home is not an input, and links may form a loop.
                 continue
             folders[:] = sorted(name for name in folders if not name.startswith(".") and name != "__MACOSX")
@@ -75,6 +76,7 @@ def unseen(home: Home) -> list[str]:
 
 def scan(home: Home, add: Iterable[Path] = ()) -> Inventory:
     """Remember these paths too, and identify every file that is new or has changed."""
+    claim(home)
     added = [stored_name(home, path) for path in add]
     with home.lock("inputs"):
         state, before = _load(home), _load(home)
@@ -82,6 +84,11 @@ def scan(home: Home, add: Iterable[Path] = ()) -> Inventory:
         state["removed"] = [r for r in state["removed"] if not any(Path(r).is_relative_to(a) for a in added)]
         present = dict(_candidates(home, state))
         files = state["files"]
+        if state.get("readers") != (readers := _readers_version()):
+            state["readers"] = readers
+            for entry in files.values():
+                if entry["problems"] or entry["unknown"]:  # A later reader may know what an earlier one did not.
+                    entry["stat"] = []
         changed = [name for name, stat in present.items() if files.get(name, {}).get("stat") != stat]
         if changed:
             from tqdm.contrib.concurrent import thread_map
@@ -112,6 +119,10 @@ def scan(home: Home, add: Iterable[Path] = ()) -> Inventory:
     return inventory
 
 
+def _readers_version() -> str:
+    return digest([(step.name, step.version) for source in SOURCES.values() for step in source.steps if step.files])
+
+
 def _identify(home: Home, name: str, stat: list[int], old: list[dict[str, Any]]) -> dict[str, Any]:
     from mortgage_assets.sources.identify import identify
 
@@ -131,7 +142,7 @@ def _identify(home: Home, name: str, stat: list[int], old: list[dict[str, Any]])
 
 
 def _survey_mixed_vintages(home: Home, files: dict[str, Any], present: dict[str, Any]) -> None:
-    from mortgage_assets.sources.identify import survey
+    from mortgage_assets.sources.identify import survey_in_full
 
     records = [(name, record) for name in present for record in files[name]["members"] if not record["trouble"]]
     spanned = {
@@ -141,7 +152,7 @@ def _survey_mixed_vintages(home: Home, files: dict[str, Any], present: dict[str,
         member = Member(**record | {"path": str(home.root / name)})
         if not member.is_surveyed and spanned.intersection(member.keys):
             try:
-                survey(member)
+                survey_in_full(member)
             except MortgageError:
                 continue  # Reading it will say the same, against its vintage.
             record.update(rows=member.rows, is_surveyed=True)
@@ -154,8 +165,7 @@ def _drop_mistakes(home: Home, state: dict[str, Any], added: list[str]) -> list[
         under = {name: entry for name, entry in state["files"].items() if Path(name).is_relative_to(root)}
         if not any(entry["members"] for entry in under.values()):
             problems += [problem for entry in under.values() for problem in entry["problems"]] or [
-                f"{home.root / root}: no Freddie Mac or HMDA data was found in it. "
-                "For a table of your own, use `mortgage study`."
+                f"{home.root / root}: no agency's data was found in it. For a table of your own, use `mortgage study`."
             ]
             state["paths"].remove(root)
             for name in under:
@@ -189,7 +199,11 @@ def remembered(home: Home) -> Inventory:
     return _summarise(home, _load(home))
 
 
-def readable(home: Home, family: str, key: str) -> list[Member]:
+def hashes_of_partition(home: Home, step: Step, key: str, found: Inventory) -> list[str]:
+    return sorted(member.content for member in found.of(step.family, key))
+
+
+def readable(home: Home, family: Family, key: str) -> list[Member]:
     """A partition's files. One that cannot be read stops the build, unless others have taken its place."""
     members = remembered(home).of(family, key)
     usable = [member for member in members if not member.trouble]
@@ -209,28 +223,44 @@ def content_of(home: Home, path: Path) -> str | None:
     note = home.root / "manifests" / "tables" / f"{digest(stored_name(home, path))}.json"
     known = read_json(note) if note.exists() else {}
     if path.is_file() and known.get("stat") != (stat := [path.stat().st_size, path.stat().st_mtime_ns]):
-        with path.open("rb") as stream:
-            known = {"stat": stat, "content": f"sha256:{hashlib.file_digest(stream, 'sha256').hexdigest()}"}
-        write_json(note, known)
+        known = {"stat": stat, "content": file_hash(path)}
+        with suppress(OSError):  # A home that is read-only can still be looked at.
+            write_json(note, known)
     return known.get("content")
+
+
+def known_files(home: Home) -> list[Path]:
+    """Every input file that the home knows or watches."""
+    state = _load(home)
+    return [home.root / name for name in {*state["files"], *dict(_candidates(home, state))}]
+
+
+def _meant_by(home: Home, state: dict[str, Any], target: str) -> str:
+    """The one input that a path or a bare name stands for. A folder above the inputs stands for none."""
+    known = [*state["paths"], *state["files"]]
+    if target.strip():
+        path = Path(stored_name(home, Path(target)))
+        is_within = any(path != Path(root) and path.is_relative_to(root) for root in _watched(state))
+        if path in map(Path, known) or (is_within and any(Path(other).is_relative_to(path) for other in known)):
+            return path.as_posix()
+    named = sorted({other for other in known if Path(other).name == target and target})
+    if len(named) == 1:
+        return str(named[0])
+    hint = f"Give its path: {', '.join(named)}." if named else nearest(target, [Path(other).name for other in known])
+    raise UsageError(f"'{target}' is not one input or study of this home, or a folder that was given to `run`. {hint}")
+
+
+def _watched(state: dict[str, Any]) -> list[str]:
+    return list(dict.fromkeys(["raw", "macro", *state["paths"]]))
 
 
 def forget(home: Home, target: str) -> None:
     """Stop using a file or folder, named by its path or by its name alone. It is not deleted."""
     with home.lock("inputs"):
         state = _load(home)
-        known = [*state["paths"], *state["files"]]
-        name = stored_name(home, Path(target))
-        if not any(Path(other).is_relative_to(name) for other in known):
-            named = sorted({other for other in known if Path(other).name == target})
-            if len(named) != 1:
-                hint = (
-                    f"Give its path: {', '.join(named)}." if named else nearest(target, [Path(k).name for k in known])
-                )
-                raise UsageError(f"'{target}' is not one input or study of this home. {hint}")
-            name = named[0]
+        name = _meant_by(home, state, target)
         state["paths"] = [path for path in state["paths"] if not Path(path).is_relative_to(name)]
         state["files"] = {path: entry for path, entry in state["files"].items() if not Path(path).is_relative_to(name)}
-        if any(Path(name).is_relative_to(root) for root in ["raw", "macro", *state["paths"]]):
+        if any(Path(name).is_relative_to(root) for root in _watched(state)):
             state["removed"].append(name)
         write_json(home.root / "inputs.json", state)

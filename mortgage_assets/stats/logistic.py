@@ -3,14 +3,15 @@
 from typing import Any
 
 import numpy as np
-from numba import njit
 from scipy import sparse
 from scipy.special import expit
+
+from mortgage_assets.compiled import compiled
 
 CHUNK_ROWS = 1 << 16
 
 
-@njit(cache=True, nogil=True)
+@compiled()
 def _half_gram(
     starts: np.ndarray, columns: np.ndarray, values: np.ndarray, weights: np.ndarray, width: int
 ) -> np.ndarray:

@@ -5,9 +5,9 @@ from functools import cache
 from typing import NamedTuple
 
 import numpy as np
-from numba import njit
 from scipy import special
 
+from mortgage_assets.compiled import compiled
 from mortgage_assets.warehouse import machine
 
 TABULATED_COUNTS, QUANTILES = 64, 1024
@@ -35,7 +35,7 @@ def _poisson_quantiles() -> np.ndarray:
     return np.array([np.searchsorted(row, (np.arange(QUANTILES) + 0.5) / QUANTILES) for row in cdf], np.uint8)
 
 
-@njit(cache=True, nogil=True, error_model="numpy")
+@compiled(error_model="numpy")
 def _measure(runs: np.ndarray, seeds: np.ndarray, quantiles: np.ndarray) -> np.ndarray:
     """AUC, average precision and KS for each seed. Each row gets a Poisson weight, or 1 under a negative seed."""
     found = np.empty((len(seeds), 3))

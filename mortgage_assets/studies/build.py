@@ -1,26 +1,24 @@
 """Turn a source's rows into a study: split, screen, check and store."""
 
+import pkgutil
 import re
 from dataclasses import replace
 
 import pandas as pd
 
 from mortgage_assets.errors import Skip, UsageError
-from mortgage_assets.sources.freddie.study import freddie, observed_loss
-from mortgage_assets.sources.hmda.study import hmda
-from mortgage_assets.sources.table import rows as own
+from mortgage_assets.sources.interface import SOURCES
 from mortgage_assets.studies import protected, screening, splits
 from mortgage_assets.studies.dataset import Dataset, Population, save_dataset
 from mortgage_assets.studies.draft import Draft
 from mortgage_assets.studies.tables import STUDY_DATASET, STUDY_FUNNEL
 from mortgage_assets.warehouse.stage import Stage
 
-SOURCES = {"freddie": freddie, "hmda": hmda, "hmda_historic": hmda, "table": own.load}
-
 
 def build(stage: Stage) -> None:
     settings = stage.study
-    draft = SOURCES[settings.source](stage)
+    source = SOURCES[settings.source]
+    draft: Draft = pkgutil.resolve_name(source.study_rows)(stage)
     study, rows = draft.study, draft.rows
     rows["split"], study.is_out_of_time = splits.assign(rows, study.periods, settings, stage.seed)
     rows["is_calibration"] = splits.calibration_rows(rows, study.periods)
@@ -41,7 +39,7 @@ def build(stage: Stage) -> None:
     barred = sorted(used & {*draft.forbidden, *names})
     stage.check("features_are_allowed", not barred, f"{', '.join(barred)} must not be used" if barred else "none is")
     train, test = (list(data.rows.loc[data.rows["split"] == name, "period"].unique()) for name in ("train", "test"))
-    if study.source == "freddie" and train:
+    if train and (observed_loss := source.offer("observed_loss")):
         study.observed_loss = observed_loss(stage, train)
     if not study.unfit:
         _remark(stage, data, train, test)
@@ -52,6 +50,7 @@ def build(stage: Stage) -> None:
     }
     stage.write(STUDY_FUNNEL, [{"stage": name, "rows": n} for name, n in funnel.items()])
     stage.facts |= {f"{name}_rows": int(sizes.get(name, 0)) for name in ("train", "test")}
+    stage.sizes = {"training rows": int(sizes.get("train", 0)), "test rows": int(sizes.get("test", 0))}
     stage.facts |= {"is_simulated": study.is_simulated, "features": [feature.name for feature in study.features]}
     data.X = data.X[[feature.name for feature in study.features + study.optional_features]]
     save_dataset(stage, data, population)

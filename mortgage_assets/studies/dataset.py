@@ -7,12 +7,11 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from mortgage_assets.settings import Source
 from mortgage_assets.studies.features import Feature
 from mortgage_assets.studies.tables import STUDY_DATASET
-from mortgage_assets.warehouse.home import Home
-from mortgage_assets.warehouse.manifest import read_json, write_json
+from mortgage_assets.warehouse.reader import Reader
 from mortgage_assets.warehouse.stage import Stage
+from mortgage_assets.warehouse.storage import read_json, write_json
 
 NOT_PROVIDED = "Not provided"
 
@@ -32,7 +31,7 @@ class Attribute:
 @dataclass
 class Study:
     name: str
-    source: Source
+    source: str
     is_decision: bool
     """The outcome is a lender's decision rather than loan performance."""
     outcome: str
@@ -83,6 +82,12 @@ class Dataset:
         return np.asarray(self.rows["is_bad"], dtype=bool)
 
     @property
+    def weights(self) -> NDArray[np.float64] | None:
+        """Each row's sampling weight; None where rows weigh alike."""
+        weights = np.asarray(self.rows["weight"], dtype=float)
+        return None if np.isnan(weights).all() else weights
+
+    @property
     def period_order(self) -> NDArray[np.int64]:
         """Each row's period as its position in time."""
         return np.asarray(pd.Index(self.study.periods).get_indexer(self.rows["period"]), dtype=np.int64)
@@ -123,14 +128,14 @@ def save_dataset(stage: Stage, data: Dataset, population: Population) -> None:
     counts.to_parquet(stage.study_file("population.parquet"))
 
 
-def load_study(home: Home, name: str) -> Study:
+def load_study(home: Reader, name: str) -> Study:
     stored = read_json(home.study_file(name, "study.json"))
     for part, kind in (("features", Feature), ("optional_features", Feature), ("attributes", Attribute)):
         stored[part] = [kind(**item) for item in stored[part]]
     return Study(**stored)
 
 
-def load_dataset(home: Home, name: str) -> Dataset:
+def load_dataset(home: Reader, name: str) -> Dataset:
     study = load_study(home, name)
     columns = pd.read_parquet(home.study_file(name, "dataset.parquet"))
     attributes = [attribute.name for attribute in study.attributes]
@@ -138,7 +143,7 @@ def load_dataset(home: Home, name: str) -> Dataset:
     return Dataset(study, rows, columns.drop(columns=attributes), columns[attributes])
 
 
-def load_population(home: Home, name: str) -> Population:
+def load_population(home: Reader, name: str) -> Population:
     stored = pd.read_parquet(home.study_file(name, "population.parquet"))
     groups = stored.filter(regex="^group:")
     return Population(stored.drop(columns=groups.columns), groups.rename(columns=lambda c: c.removeprefix("group:")))

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 
 from mortgage_assets.errors import Skip, UsageError, nearest
-from mortgage_assets.settings import StudySettings
+from mortgage_assets.settings.study import StudySettings
 
 TEST_BAD_ROWS, TEST_BAD_SHARE, RANDOM_TEST_SHARE = 1000, 0.2, 0.25
 CALIBRATION_BAD_ROWS = 500

@@ -17,6 +17,8 @@ STUDY_DATASET = Table(
         text("region", "US census region, where the state is known"),
         small("months_observed", "Months to the event, the prepayment or the horizon, where there is a history"),
         flag("is_prepaid", "The loan was paid off in the window without the event"),
+        number("weight", "The row's sampling weight, with a mean of 1; null where rows weigh alike", low=0),
+        number("own_score", "The user's own score as it was given, in points or as a probability"),
         number("own_probability", "The user's own model's probability of a bad outcome", low=0, high=1),
     ),
     key=("row_id",),

@@ -48,7 +48,7 @@ date = partial(Column, "DATE")
 STUDY = text("study", "The study's name", required=True)
 VINTAGE = small("vintage", "Origination year, from the loan id", required=True)
 YEAR = small("year", "HMDA activity year", required=True)
-MODEL = text("model", "The model", values=("scorecard", "xgboost", "lightgbm", "own"), required=True)
+MODEL = text("model", "The model's name; `own` is the user's own score", required=True)
 ROW_ID = text("row_id", "The loan id, the table's id, or the row's number", required=True)
 
 
@@ -72,6 +72,12 @@ class Table:
     @property
     def names(self) -> list[str]:
         return [column.name for column in self.columns]
+
+    def file_name(self, key: str, step: str = "") -> str:
+        """Where a partition is kept, from the home."""
+        return (
+            f"warehouse/{self.name}/{key}.{step}.parquet" if self.is_shared else f"warehouse/{self.name}/{key}.parquet"
+        )
 
     @cached_property
     def arrow(self) -> pa.Schema:

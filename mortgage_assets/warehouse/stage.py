@@ -4,10 +4,10 @@ import shutil
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from dataclasses import asdict, replace
+from dataclasses import asdict
 from datetime import UTC, datetime
 from pathlib import Path
-from typing import Any, Literal, TypeAlias
+from typing import Any, TypeAlias, cast
 
 import duckdb
 import pandas as pd
@@ -16,18 +16,21 @@ import pyarrow.parquet as pq
 from tqdm import tqdm
 
 from mortgage_assets.errors import MortgageError
-from mortgage_assets.settings import StudySettings
-from mortgage_assets.warehouse import gates
+from mortgage_assets.settings import Settings
+from mortgage_assets.settings.study import StudySettings
+from mortgage_assets.warehouse import gates, publishing
 from mortgage_assets.warehouse.catalogue import connect, scan
-from mortgage_assets.warehouse.finding import FINDINGS
+from mortgage_assets.warehouse.declared import Guarded, Inputs, UndeclaredRead, declared_values
+from mortgage_assets.warehouse.finding import FINDINGS, Finding, Severity
 from mortgage_assets.warehouse.gates import Check
 from mortgage_assets.warehouse.home import Home
-from mortgage_assets.warehouse.manifest import Manifest, flush, write_json
+from mortgage_assets.warehouse.manifest import Manifest
+from mortgage_assets.warehouse.ownership import claim
 from mortgage_assets.warehouse.schema import Table
-from mortgage_assets.warehouse.step import Step
+from mortgage_assets.warehouse.step import EVERY_SETTING, STUDIES, Step
+from mortgage_assets.warehouse.storage import digest, file_hash
 
 Rows: TypeAlias = pd.DataFrame | pa.Table | duckdb.DuckDBPyRelation | list[dict[str, Any]]
-Severity = Literal["high", "medium", "low", "note"]
 
 
 class GateError(MortgageError):
@@ -35,22 +38,30 @@ class GateError(MortgageError):
 
 
 class Stage:
-    """What a step's function is given: where to read, and a private place to write."""
+    """What a step's function is given: its declared inputs and settings, and a private place to write."""
 
-    def __init__(self, home: Home, step: Step, key: str, basis: dict[str, str] | None = None) -> None:
-        self.home, self.step, self.key = home, step, key
+    def __init__(
+        self, home: Home, step: Step, key: str, inputs: Inputs | None = None, basis: dict[str, str] | None = None
+    ) -> None:
+        self._home, self.step, self.key = home, step, key
+        self.inputs = inputs or Inputs(home)
         self.basis = basis or {"inputs": ""}
+        claim(home)
         self.folder = home.new_scratch(step.name)
         self.checks: list[Check] = []
         self.facts: dict[str, Any] = {}
-        """Small JSON values for the manifest and the UI."""
+        """Small JSON values for the manifest. `keep` fills them from a typed result."""
+        self.sizes: dict[str, int] = {}
+        """Counts for the partition's headline, by what they count: `{"loans": 4000}`."""
         self.notes: list[str] = []
-        """Sentences for the run's summary."""
+        """Sentences about the input data, for the terminal and the UI."""
+        self.summary: list[str] = []
+        """Sentences about the results, for the terminal."""
         self.origin = ""
         """The input files' names, for the message of a failed gate."""
         self.staged: dict[Table, Path] = {}
-        self._files: dict[Path, Path] = {}
-        self._findings: list[dict[str, Any]] = []
+        self._files: dict[str, Path] = {}
+        self._findings: list[dict[str, str | None]] = []
         self._proved_unique: set[Table] = set()
         self._started = time.monotonic()
 
@@ -62,19 +73,46 @@ class Stage:
         shutil.rmtree(self.folder, ignore_errors=True)
 
     @property
+    def home(self) -> Home:
+        """The whole home, for a step that declares `files` to open them with."""
+        if not self.step.files:
+            raise UndeclaredRead("files outside the warehouse")
+        return self._home
+
+    @property
+    def settings(self) -> Settings:
+        """The home's settings, as far as the step declares them."""
+        return cast(Settings, Guarded(self._home.settings, self.step.settings))
+
+    @property
     def study(self) -> StudySettings:
-        return self.home.settings.studies[self.key]
+        """The study's settings, as far as the step declares them."""
+        study = self._home.settings.studies[self.key]
+        return study if EVERY_SETTING in self.step.settings else cast(StudySettings, Guarded(study, self.step.settings))
+
+    @property
+    def declared_settings(self) -> dict[str, Any]:
+        return declared_values(self._home, self.step, self.key)
 
     @property
     def seed(self) -> int:
-        return self.home.settings.seed
+        return self.settings.seed
 
-    def file(self, final: Path) -> Path:
-        """Where to write a file that will be published at `final`."""
-        return self._files.setdefault(final, self.folder / f"{len(self._files)}-{final.name}")
+    @property
+    def cache(self) -> Path:
+        """A folder for what is slow to make and depends on nothing in the home."""
+        return self._home.root / "cache"
+
+    def file(self, name: str) -> Path:
+        """Where to write a file that will be published under this name, which starts at the home."""
+        return self._files.setdefault(name, self.folder / f"{len(self._files)}-{Path(name).name}")
 
     def study_file(self, name: str) -> Path:
-        return self.file(self.home.study_file(self.key, name))
+        return self.file(f"studies/{self.key}/{name}")
+
+    def keep(self, result: Any) -> None:
+        """Store a small dataclass in the manifest. Later steps get it back from `Reader.result`."""
+        self.facts |= asdict(result)
 
     @contextmanager
     def writer(self, table: Table, is_bulk: bool = False) -> Iterator[Callable[[Rows], None]]:
@@ -82,14 +120,16 @@ class Stage:
 
         In bulk, text is taken dictionary-encoded, compression is lighter, and only keys get statistics.
         """
-        path = self.staged[table] = self.file(self.home.path(table, self.key, self.step.name))
+        if table not in (*self.step.tables, FINDINGS):
+            raise ValueError(f"{self.step.name} does not declare the table {table.name}")
+        path = self.staged[table] = self.file(table.file_name(self.key, self.step.name))
         schema, options = table.arrow, dict[str, Any](compression="zstd")
         if is_bulk:
             encoded = pa.dictionary(pa.int32(), pa.string())
             schema = pa.schema((f.name, encoded if f.type == pa.string() else f.type) for f in schema)
             options = {
                 "use_dictionary": [c.name for c in table.columns if c.type == "VARCHAR"],
-                "write_statistics": [self.step.family, *table.key],
+                "write_statistics": [self.step.family.column, *table.key],
                 "compression": "lz4",
                 "write_batch_size": 1 << 14,
                 "max_rows_per_page": 1 << 18,
@@ -114,7 +154,7 @@ class Stage:
     def _typed(self, schema: pa.Schema, rows: Any) -> pa.Table:
         given = pd.DataFrame(rows) if isinstance(rows, list) else rows
         names = set(given.column_names if isinstance(given, pa.Table) else given.columns)
-        if odd := (names | {self.step.family}) ^ {*schema.names, self.step.family}:
+        if odd := (names | {self.step.family.column}) ^ {*schema.names, self.step.family.column}:
             raise ValueError(f"{self.step.name} wrote rows with these columns missing or undeclared: {sorted(odd)}")
         columns = []
         for field in schema:
@@ -132,7 +172,7 @@ class Stage:
             self._proved_unique.add(table)
             return
         draft = self.staged[table].replace(self.folder / f"unsorted-{table.name}.parquet")
-        with connect(self.home) as connection:
+        with connect(self.inputs) as connection:
             self.write(table, connection.sql(f"FROM {scan(draft)} ORDER BY {', '.join(table.key)}"))
 
     def check(
@@ -143,9 +183,9 @@ class Stage:
         sample: list[dict[str, Any]] | None = None,
         severity: Severity = "medium",
     ) -> None:
-        """Record one of the step's declared checks. None means that it does not apply, and the message says why.
+        """Record one of the step's gates or warnings. None means that it does not apply, and the message says why.
 
-        A failed gate stops the step at once. A failed warning becomes a finding of the given severity.
+        A failed gate stops the step at once. A failed warning becomes a note.
         """
         if name not in self.step.gates | self.step.warnings:
             raise ValueError(f"{self.step.name} does not declare the check {name}")
@@ -153,13 +193,51 @@ class Stage:
         rows = (sample or [])[: gates.SAMPLE_ROWS]
         self.checks.append(Check(self.step.name, name, passed, message, name in self.step.gates, rows))
         self._stop_at_failed_gate()
-        if passed is False and self.step.family == "study":
+        if passed is False and self.step.family == STUDIES:  # TRANSITIONAL
             self.finding(severity, name, message)
         elif passed is False:
             self.notes.append(message)
 
-    def finding(self, severity: Severity, code: str, message: str) -> None:
-        self._findings.append({"step": self.step.name, "severity": severity, "code": code, "message": message})
+    def finding(self, severity: Severity, code: str, message: str) -> None:  # TRANSITIONAL
+        row = {"step": self.step.name, "severity": severity, "code": code, "message": message}
+        self._findings.append(row | {"question": None, "effect": "remark", "remedy": None})
+
+    def find(self, kind: Finding, **values: object) -> None:
+        """Record a finding, with the values for its wording and remedy. If it has a rule, that check fails."""
+        message = kind.wording.format(**values)
+        self._record_rule(kind, False, message)
+        self._findings.append(
+            {
+                "step": self.step.name,
+                "severity": kind.severity,
+                "code": kind.code,
+                "message": message,
+                "question": kind.question,
+                "effect": kind.effect,
+                "remedy": kind.remedy.format(**values) or None,
+            }
+        )
+
+    def rule_out(self, kind: Finding, evidence: str) -> None:
+        """Record that a finding was looked for and is absent, so its check passes."""
+        self._record_rule(kind, True, evidence)
+
+    def leave_unevaluated(self, kind: Finding, reason: str) -> None:
+        """Record why a finding could not be looked for."""
+        self._record_rule(kind, None, reason)
+
+    def _record_rule(self, kind: Finding, passed: bool | None, message: str) -> None:
+        if kind not in self.step.findings:
+            raise ValueError(f"{self.step.name} does not declare the finding {kind.code}")
+        if not kind.rule:
+            return
+        earlier = next((check for check in self.checks if check.name == kind.code), None)
+        if earlier is None:
+            self.checks.append(Check(self.step.name, kind.code, passed, message, is_blocking=False))
+        elif earlier.passed == passed:
+            earlier.message += f" {message}"
+        elif passed is False or earlier.passed is None:  # One failure fails the check.
+            earlier.passed, earlier.message = passed, message
 
     def progress(self, total: float | None, unit: str = "step") -> tqdm:
         """A bar on standard error, for work that turns out to be long."""
@@ -178,12 +256,12 @@ class Stage:
             raise GateError((f"{self.origin}: " if self.origin else "") + "\n  ".join(failed))
 
     def _check_schemas(self, rows: dict[str, int]) -> None:
-        with connect(self.home) as connection:
+        with connect(self.inputs) as connection:
             for asset in self.step.assets:
                 mine = [t for t in self.staged if (t.name if t.name in self.step.also else self.step.name) == asset]
                 if not mine:
                     continue
-                if self.step.family != "study":  # A study may rightly have no declines, or no bins.
+                if self.step.family.file_kinds:  # A study may rightly have no declines, or no bins.
                     self.checks.append(Check(asset, "not_empty", rows[asset] > 0, f"it has {rows[asset]:,} rows"))
                 unproved = [table for table in mine if table not in self._proved_unique]
                 for name, find, tables in (
@@ -211,23 +289,19 @@ class Stage:
             built_at=datetime.now(UTC).isoformat(timespec="seconds"),
             seconds=round(time.monotonic() - self._started, 3),
             skipped=skipped,
-            files=[final.relative_to(self.home.root).as_posix() for final in self._files],
+            files=list(self._files),
+            hashes={name: file_hash(draft) for name, draft in self._files.items()},
             rows=rows,
             checks=[{"asset": c.asset, "name": c.name, "passed": c.passed, "message": c.message} for c in self.checks],
             facts=self.facts,
             notes=self.notes,
+            sizes=self.sizes,
+            summary=self.summary,
+            root=self._home.root,
         )
-        # All that can run out of disk comes first; after it there are only renames.
-        for final, draft in self._files.items():
-            flush(draft)
-            final.parent.mkdir(parents=True, exist_ok=True)
-        write_json(self.folder / "manifest.json", asdict(manifest))
-        record = self.home.manifest_file(self.step.name, self.key)
-        old = self.home.manifest(self.step.name, self.key) or replace(manifest, skipped="it is being built")
-        write_json(record, asdict(replace(old, basis={}, files=sorted({*old.files, *manifest.files}))))
-        for final, draft in self._files.items():
-            draft.replace(final)
-        for name in set(old.files) - set(manifest.files):
-            (self.home.root / name).unlink(missing_ok=True)
-        (self.folder / "manifest.json").replace(record)
+        manifest.output = digest([skipped, manifest.hashes, manifest.checks, manifest.facts, manifest.notes])
+        publishing.refuse_to_replace_users_files(self._home, manifest)
+        if self.step.family.is_published_whole:
+            manifest.root = publishing.pending_root(self._home, self.step.family, self.key)
+        publishing.swap_in(manifest.root, manifest, self._files, self.folder)
         return manifest

@@ -10,8 +10,10 @@ from mortgage_assets.defs import automation, graph, runner
 from mortgage_assets.defs.instance import open_instance
 from mortgage_assets.pipeline import plan
 from mortgage_assets.sources import inventory
+from mortgage_assets.sources.freddie import VINTAGES
 from mortgage_assets.sources.simulate import freddie
 from mortgage_assets.warehouse.home import Home
+from mortgage_assets.warehouse.step import STUDIES
 from mortgage_assets_tests.support import COMMAND, ROOT, mortgage, origination, save, value, vintage, wait_for
 
 LOANS, ROWS = vintage()
@@ -19,7 +21,7 @@ LOANS, ROWS = vintage()
 
 def stale(root):
     found = inventory.scan(home := Home(root))
-    every = plan.data_partitions(home, found) + plan.study_partitions(home)
+    every = plan.partitions(home, found)
     return {p.key: list(steps) for p in every if (steps := plan.out_of_date(home, p, found))}
 
 
@@ -44,7 +46,7 @@ def test_a_failed_gate_blocks_its_partition_alone_and_dagster_shows_it(home):
     other = vintage(quarter="F20Q1")
     save(home / "raw", a=LOANS, b=ROWS, c=other[0] + origination("F20Q10000001"), d=other[1])
     outcome = runner.run(Home(home), workers=1)
-    assert outcome.exit_code == 1 and "unique_key" in outcome.failures[plan.Partition("vintage", "2020")].message
+    assert outcome.exit_code == 1 and "unique_key" in outcome.failures[plan.Partition(VINTAGES, "2020")].message
     assert value(home, "SELECT list(DISTINCT vintage)::VARCHAR FROM freddie_cohorts") == "[2019]"
     with open_instance(Home(home)) as instance:
         assert instance.get_materialized_partitions(dg.AssetKey("freddie_cohorts")) == {"2019"}
@@ -140,7 +142,7 @@ def test_a_failure_is_not_cleared_by_the_steps_that_run_after_it(own_copy):
     [failed] = runner.run(Home(own_copy.root)).failures.values()
     assert "Did you mean 'income'" in failed.message and failed.exit_code == 2
     own_copy.settings_file.write_text(before)
-    assert not runner.run(Home(own_copy.root)).exit_code and not plan.failure(own_copy, plan.Partition("study", "own"))
+    assert not runner.run(Home(own_copy.root)).exit_code and not plan.failure(own_copy, plan.Partition(STUDIES, "own"))
 
 
 def test_telemetry_is_off_whatever_the_folder_is_called(tmp_path):

@@ -7,7 +7,7 @@ import pytest
 from mortgage_assets.analyses.experiments import imbalance
 from mortgage_assets.analyses.experiments.bench import Matrix, repeated_interval
 from mortgage_assets.analyses.experiments.economy import known_at
-from mortgage_assets.pipeline.steps import STEPS
+from mortgage_assets.pipeline.steps import all_steps
 from mortgage_assets.stats.ranking import auc
 from mortgage_assets.studies.features import infer_features
 from mortgage_assets_tests.support import applicants, build, query, real, save, up_to, value
@@ -55,7 +55,7 @@ def test_all_six_run_and_join_the_report_until_they_are_out_of_date(simulated, h
         UNRATE__csv="DATE,UNRATE\n" + "".join(f"{m:%Y-%m-%d},{5 + np.sin(i / 9):.2f}\n" for i, m in enumerate(months)),
     )
     settings = f"[studies.denial]\n{QUICK}[studies.delinquency]\n{QUICK}"
-    built = build(home, only=list(STEPS), settings=settings)
+    built = build(home, only=list(all_steps()), settings=settings)
     done = query(built, "SELECT DISTINCT study, experiment FROM experiment_results").groupby("study").size()
     assert done.to_dict() == {"delinquency": 4, "denial": 5}
     assert (

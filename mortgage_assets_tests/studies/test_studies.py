@@ -5,7 +5,8 @@ import pandas as pd
 import pytest
 
 from mortgage_assets.errors import UsageError
-from mortgage_assets.settings import StudySettings, parse_settings
+from mortgage_assets.settings import parse_settings
+from mortgage_assets.settings.study import StudySettings
 from mortgage_assets.sources import offered as catalogue
 from mortgage_assets.studies import splits
 from mortgage_assets.studies.dataset import load_dataset

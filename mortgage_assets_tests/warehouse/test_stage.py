@@ -4,6 +4,7 @@ from pathlib import Path
 import pytest
 
 from mortgage_assets.errors import MortgageError
+from mortgage_assets.sources.freddie import VINTAGES
 from mortgage_assets.sources.reading.accounts import Accounts
 from mortgage_assets.sources.reading.blocks import Tally
 from mortgage_assets.sources.reading.member import Member
@@ -15,7 +16,7 @@ from mortgage_assets.warehouse.step import Step
 THINGS = Table(
     "things", "", (VINTAGE, text("name", "", values=("a", "b"), required=True), number("size", "", 0, 9)), key=("name",)
 )
-STEP = Step("things", "vintage", "", "", (THINGS,), gates={"few_rejected_rows": "", "rows_accounted_for": ""})
+STEP = Step("things", VINTAGES, "", "", 1, (THINGS,), gates={"few_rejected_rows": "", "rows_accounted_for": ""})
 
 
 def publish(home, *rows):
@@ -64,6 +65,6 @@ def test_a_publication_that_is_cut_short_is_never_taken_for_whole(home, monkeypa
 def test_a_later_format_is_refused(home):
     publish(home := Home(home), ("a", 1))
     file = home.manifest_file("things", "2019")
-    file.write_text(json.dumps(json.loads(file.read_text()) | {"format": 2}))
+    file.write_text(json.dumps(json.loads(file.read_text()) | {"format": 3}))
     with pytest.raises(MortgageError, match="later release"):
         home.manifest("things", "2019")

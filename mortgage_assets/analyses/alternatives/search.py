@@ -31,7 +31,7 @@ class Search:
 
     def __init__(self, stage: Stage, model: str, gaps: pd.DataFrame, decline_rate: float) -> None:
         self.stage, self.model, self.gaps, self.decline_rate = stage, model, gaps, decline_rate
-        self.boosters = {name: read_model(stage.home, stage.key, name) for name in BOOSTERS}
+        self.boosters = {name: read_model(stage.inputs, stage.key, name) for name in BOOSTERS}
 
     def measure(self, change: dict[str, Any], fit: Dataset, held: Dataset) -> tuple[float, float]:
         """AUC, and the lowest approval ratio among the groups with a disparity."""
@@ -89,7 +89,7 @@ class Search:
 
 
 def build(stage: Stage) -> None:
-    home, best = stage.home, champion(stage.home, stage.key)
+    home, best = stage.inputs, champion(stage.inputs, stage.key)
     data, shown = load_dataset(home, stage.key), shown_thresholds(home, stage.key)
     whole = [attribute.name for attribute in data.study.attributes if not attribute.parts]
     rows = home.read(DISPARITIES, stage.key).query("verdict == 'disparity' and note != 'not given'")

@@ -16,8 +16,8 @@ def alternatives(results: Results) -> Iterator[Block]:
         yield f"None was sought: {why}."
         return
     yield (
-        f"{results.facts('alternatives')['summary']} Candidates are compared on training rows at one approval rate; none has "
-        "a cut-off by group or sees a protected attribute."
+        f"{results.facts('alternatives')['summary']} Candidates are compared on training rows at one "
+        "approval rate; none has a cut-off by group or sees a protected attribute."
     )
     rows = results.table(tables.ALTERNATIVES).assign(
         role=lambda f: f["is_chosen"].map({True: "chosen", False: "candidate"}).mask(f["setting"] == "", "as it is")

@@ -9,6 +9,7 @@ from mortgage_assets.analyses.performance.verdict import say_verdict
 from mortgage_assets.analyses.policy.tables import CUTOFF_RESULTS, CUTOFFS
 from mortgage_assets.models import BOOSTERS
 from mortgage_assets.report.elements import capital
+from mortgage_assets.report.page import Answer, Page, Remark
 from mortgage_assets.report.results import Results
 from mortgage_assets.warehouse.finding import FINDINGS
 
@@ -21,7 +22,8 @@ SOURCES = {
 
 
 def question(results: Results) -> str:
-    return f"{SOURCES.get(results.study.source, 'Rows of ' + ', '.join(results.study.inputs))}. A bad outcome is: {results.study.outcome}."
+    rows = SOURCES.get(results.study.source, "Rows of " + ", ".join(results.study.inputs))
+    return f"{rows}. A bad outcome is: {results.study.outcome}."
 
 
 def answers(results: Results) -> list[dict[str, str]]:
@@ -43,7 +45,8 @@ def _model_answers(results: Results) -> list[tuple[str, str, str]]:
     )
     good = (
         f"95% interval {area.low:.3f} to {area.high:.3f}, where 0.5 is chance. The test set has {level.value:.2f} "
-        f"times the {'denials' if results.study.is_decision else 'bad outcomes'} that it predicts. {results.split_in_words}"
+        f"times the {'denials' if results.study.is_decision else 'bad outcomes'} that it predicts. "
+        f"{results.split_in_words}"
     )
     cutoff = results.one(CUTOFFS, model=results.champion)
     own, everyone = (
@@ -95,3 +98,22 @@ def recommendation(results: Results) -> tuple[str, str]:
     verdict = results.facts("recommendations")["recommendation"]
     rule = "Any finding of high severity is a no-go." if verdict == "no-go" else "None is of high severity."
     return verdict, f"Open findings: {listed}. {rule}" if listed else "No finding is open."
+
+
+def first_screen(results: Results) -> Page:
+    """The study's page without its sections."""
+    verdict, why = recommendation(results)
+    simulated = (
+        "SIMULATED HMDA DATA IN THE PARTIAL AUDIT" if results.facts("companion_audit").get("is_simulated") else ""
+    )
+    return Page(
+        results.name,
+        "Model risk and fair-lending report",
+        question(results),
+        [Answer(**answer) for answer in answers(results)],
+        sections={},
+        verdict=verdict,
+        why=why,
+        findings=[Remark(row["severity"], row["message"], row["remedy"]) for row in findings(results)],
+        simulated="SIMULATED DATA" if results.study.is_simulated else simulated,
+    )

@@ -30,7 +30,7 @@ REMEDIES = {
 
 
 def build(stage: Stage) -> None:
-    home, study, settings = stage.home, load_study(stage.home, stage.key), stage.study.fairness
+    home, study, settings = stage.inputs, load_study(stage.inputs, stage.key), stage.study.fairness
     used = [feature.name for feature in study.features]
     known = [*used, *study.excluded]
     for name in settings.justifications:

@@ -37,7 +37,7 @@ COMPARABLE = """is_denied IS NOT NULL AND loan_type = 'conventional' AND lien = 
 
 
 def build(stage: Stage) -> None:
-    home = stage.home
+    home = stage.inputs
     if stage.study.source != "freddie":
         raise Skip("only a Freddie Mac study needs a companion")
     if not (years := [year for year in home.built("hmda_applications") if int(year) >= 2018]):

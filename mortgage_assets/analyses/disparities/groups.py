@@ -38,7 +38,7 @@ def observed_counts(population: Population) -> pd.DataFrame:
 
 
 def build(stage: Stage) -> None:
-    home, data = stage.home, load_dataset(stage.home, stage.key)
+    home, data = stage.inputs, load_dataset(stage.inputs, stage.key)
     if not (attributes := data.study.attributes):
         raise Skip(NO_ATTRIBUTES)
     population, test = load_population(home, stage.key), data.split("test")
@@ -160,7 +160,7 @@ def _judge(stage: Stage, data: Dataset, rows: pd.DataFrame) -> None:
         rows["note"].ne("not given") & rows["attribute"].isin([a.name for a in study.attributes if not a.parts])
     ]
     observed = known[(known["decider"] == "observed") & (known["scope"] == ("headline" if study.headline else "all"))]
-    best = None if study.unfit else champion(stage.home, stage.key)
+    best = None if study.unfit else champion(stage.inputs, stage.key)
     decided = known[(known["decider"] == best) & (known["scope"] == "all")]
     rate = "approval rates" if study.is_decision else "rates of good outcomes"
     gaps, where = observed[observed["verdict"] == "disparity"], (f" among {study.headline}" if study.headline else "")

@@ -1,7 +1,10 @@
 """The slower comparisons that `mortgage experiments` runs."""
 
 from mortgage_assets.analyses.experiments.tables import EXPERIMENT_DETAILS, EXPERIMENT_RESULTS, EXPERIMENT_TREES
-from mortgage_assets.warehouse.step import Step
+from mortgage_assets.analyses.interface import Analysis, Section
+from mortgage_assets.sources.freddie import VINTAGES as VINTAGES
+from mortgage_assets.warehouse.step import EVERY_STEP as EVERY_STEP
+from mortgage_assets.warehouse.step import STUDIES, Step
 
 _DOCS = {
     "classifiers": "Eight learners over repeated splits and out of time, beside approving everyone.",
@@ -12,17 +15,22 @@ _DOCS = {
     "leakage": "On HMDA: the same model with and without the fields that are filled in after the decision.",
 }
 
-STEPS = tuple(
+_STEPS = tuple(
     Step(
         f"experiment_{name}",
-        "study",
+        STUDIES,
         f"mortgage_assets.analyses.experiments.{name}:build",
         doc,
+        version=1,
         tables=(EXPERIMENT_RESULTS, EXPERIMENT_DETAILS, EXPERIMENT_TREES),
-        needs=("predictions",),
-        reads_series=name == "economy",
-        settings=("experiments",),
+        provides=("experiment",),
+        needs=("study_dataset", "model", "predictions"),
+        reads=("applications",) if name == "leakage" else (),
+        files="mortgage_assets.sources.economy.series:series_hashes" if name == "economy" else "",
+        settings=("experiments", "seed", "source"),
         on_request=True,
     )
     for name, doc in _DOCS.items()
 )
+_SECTIONS = (Section("Experiments", "mortgage_assets.analyses.experiments.section:experiments", 90),)
+ANALYSES = (Analysis("experiments", _STEPS, _SECTIONS),)

@@ -98,7 +98,7 @@ def with_attributes(data: Dataset) -> tuple[list[Feature], pd.DataFrame, list[st
 class Bench:
     def __init__(self, stage: Stage) -> None:
         self.stage, self.seed, self.settings = stage, stage.seed, stage.study.experiments
-        self.data = load_dataset(stage.home, stage.key)
+        self.data = load_dataset(stage.inputs, stage.key)
         self.train, self.test = (
             self.data.split("train").at_most(5 * self.settings.rows, self.seed),
             self.data.split("test"),

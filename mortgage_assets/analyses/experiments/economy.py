@@ -56,7 +56,7 @@ def build(stage: Stage) -> None:
         usable := [c for c in train if train[c].nunique() > 1 and train[c].notna().all() and test[c].notna().all()]
     ):
         raise Skip("no series covers its periods and varies within the training periods")
-    card = read_model(stage.home, stage.key, "scorecard")
+    card = read_model(stage.inputs, stage.key, "scorecard")
     fitted, unseen, changes = card.margin(bench.train.X), card.margin(bench.test.X), {}
     plain = expit(unseen + fit_logistic(np.ones((len(fitted), 1)), bench.train.y, offset=fitted)[0][0])
     for name in usable:
@@ -68,7 +68,7 @@ def build(stage: Stage) -> None:
         bench.add(
             f"scorecard + {name}", bench.protocol, len(fitted), "relative change in Brier score", value=changes[name]
         )
-    model, scores = read_model(stage.home, stage.key, "lightgbm"), []
+    model, scores = read_model(stage.inputs, stage.key, "lightgbm"), []
     for variant, added in (("LightGBM", []), ("LightGBM + all series", usable)):
         booster = quick_copy(model, model.features + [Feature(name, "number", name) for name in added], bench.seed)
         scores.append(

@@ -24,7 +24,7 @@ def build(stage: Stage) -> None:
         raise Skip("it is about HMDA's fields")
     bench = Bench(stage)
     data = bench.data.at_most(20 * bench.settings.rows, bench.seed)
-    with connect(stage.home, HMDA_APPLICATIONS) as connection:
+    with connect(stage.inputs, HMDA_APPLICATIONS) as connection:
         connection.register("wanted", data.rows[["row_id"]])
         found = connection.sql(f"""
             SELECT row_id, action_taken, {select_list(LEAKS)} FROM hmda_applications JOIN wanted

@@ -6,7 +6,6 @@ from typing import Any
 import pandas as pd
 
 from mortgage_assets.analyses.experiments import tables
-from mortgage_assets.errors import MortgageError
 from mortgage_assets.report import charts
 from mortgage_assets.report.charts import number
 from mortgage_assets.report.elements import Block, Chart, Fold, Grid, Heading, capital, interval
@@ -33,17 +32,11 @@ COUNTS = ("bad_declined", "good_declined", "bad_approved", "good_approved")
 
 def experiments(results: Results) -> Iterator[Block]:
     for name, title in TITLES.items():
-        if not (manifest := results.home.manifest(step := f"experiment_{name}", results.name)):
+        if not (manifest := results.inputs.manifest(step := f"experiment_{name}", results.name)):
             continue
         yield Heading(title)
-        try:
-            results.home.require(step, results.name)
-        except MortgageError:
-            yield (
-                f"Skipped: {manifest.skipped}."
-                if manifest.skipped
-                else "Out of date, so not shown. `mortgage experiments` runs it again."
-            )
+        if manifest.skipped:
+            yield f"Skipped: {manifest.skipped}."
             continue
         yield manifest.facts["summary"]
         measured, details = (

@@ -11,6 +11,7 @@ from mortgage_assets.analyses.performance.verdict import NAMES, calibration_faul
 from mortgage_assets.models.model import read_model
 from mortgage_assets.models.predictions import load_predictions
 from mortgage_assets.models.scorecard.estimator import Scorecard
+from mortgage_assets.sources.interface import SOURCES
 from mortgage_assets.stats import reliability
 from mortgage_assets.stats.ranking import Estimate, auc, ranking_metrics
 from mortgage_assets.studies.dataset import Dataset, load_dataset
@@ -18,7 +19,6 @@ from mortgage_assets.warehouse.stage import Stage
 
 MIN_SEGMENT_ROWS = 5
 """Of each outcome."""
-PLAUSIBLE_AUC = {"freddie": 0.90, "hmda_historic": 0.85, "hmda": 0.95, "table": 0.985}
 
 
 def segments(data: Dataset) -> stability.Segments:
@@ -36,8 +36,8 @@ def segments(data: Dataset) -> stability.Segments:
 
 
 def build(stage: Stage) -> None:
-    data, settings = load_dataset(stage.home, stage.key), stage.study.validation
-    scores, parts = load_predictions(stage.home, stage.key), segments(data)
+    data, settings = load_dataset(stage.inputs, stage.key), stage.study.validation
+    scores, parts = load_predictions(stage.inputs, stage.key), segments(data)
     is_bad = data.rows["is_bad"].fillna(False).to_numpy(bool)
     rows, bands, curves, on_test = [], [], [], {}
     for where, at in [part for part in parts if part[0]["split"] != "unlabelled"]:
@@ -68,8 +68,10 @@ def build(stage: Stage) -> None:
     stage.write(tables.VERDICTS, judged)
     best = stage.facts["champion"] = next(row["model"] for row in judged if row["is_champion"])
     stage.facts["test_auc"] = {name: metrics["auc"] for name, metrics in on_test.items()}
+    areas = ", ".join(f"{name} {metrics['auc'].value:.3f}" for name, metrics in on_test.items())
+    stage.summary.append(f"Test AUC: {areas}. Champion: {best}.")
 
-    card = read_model(stage.home, stage.key, "scorecard")
+    card = read_model(stage.inputs, stage.key, "scorecard")
     assert isinstance(card.estimator, Scorecard)
     drift = pd.DataFrame(stability.drift(data, card, scores, parts, settings))
     stage.write(tables.STABILITY, drift)
@@ -123,7 +125,7 @@ def _check_models(
     )
     top, limit = (
         max(metrics["auc"] for name, metrics in on_test.items() if name != "own"),
-        PLAUSIBLE_AUC[data.study.source],
+        SOURCES[data.study.source].plausible_auc,
     )
     message = f"The best test AUC is {top.value:.3f}; above {limit} a field of such data is probably leaking."
     stage.check("is_plausible", top.low <= limit, message, severity="high")

@@ -8,7 +8,7 @@ from mortgage_assets.models import BOOSTERS
 from mortgage_assets.settings.validation import ValidationSettings
 from mortgage_assets.stats.ranking import Estimate, delong, two_sided_p
 from mortgage_assets.stats.reliability import ece_noise
-from mortgage_assets.warehouse.home import Home
+from mortgage_assets.warehouse.reader import Reader
 
 NAMES = {"scorecard": "the scorecard", "xgboost": "XGBoost", "lightgbm": "LightGBM", "own": "your own model"}
 
@@ -69,5 +69,5 @@ def say_verdict(row: Any) -> str:
     return f"{name[0].upper()}{name[1:]} {verdict}: {row.reason}."
 
 
-def champion(home: Home, study: str) -> str:
+def champion(home: Reader, study: str) -> str:
     return str(home.require("metrics", study).facts["champion"])

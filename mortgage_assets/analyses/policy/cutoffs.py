@@ -10,10 +10,10 @@ from mortgage_assets.analyses.performance.evaluation import segments
 from mortgage_assets.analyses.performance.verdict import NAMES
 from mortgage_assets.analyses.policy.tables import COST_CURVE, CUTOFF_RESULTS, CUTOFFS, SWAP_SETS
 from mortgage_assets.models.predictions import load_predictions
-from mortgage_assets.settings.decisions import CostSettings
+from mortgage_assets.settings.policy import CostSettings
 from mortgage_assets.stats.ranking import confusion
 from mortgage_assets.studies.dataset import Study, load_dataset
-from mortgage_assets.warehouse.home import Home
+from mortgage_assets.warehouse.reader import Reader
 from mortgage_assets.warehouse.stage import Stage
 
 FEW_DECLINES, ILLUSTRATIVE_DECLINES = 0.01, 0.05
@@ -79,7 +79,7 @@ def _grid(p: np.ndarray, exact: list[float]) -> np.ndarray:
     return np.unique([0, *levels[step : -MIN_STEP_ROWS + 1 : step], *(t for t in exact if not np.isnan(t)), NEVER])
 
 
-def shown_thresholds(home: Home, study: str) -> dict[str, tuple[float, bool]]:
+def shown_thresholds(home: Reader, study: str) -> dict[str, tuple[float, bool]]:
     """By model: the illustrative cut-off and True where there is one, else the real cut-off and False."""
     rows: Any = home.read(CUTOFFS, study)
     return {
@@ -89,7 +89,7 @@ def shown_thresholds(home: Home, study: str) -> dict[str, tuple[float, bool]]:
 
 
 def build(stage: Stage) -> None:
-    data, scores = load_dataset(stage.home, stage.key), load_predictions(stage.home, stage.key)
+    data, scores = load_dataset(stage.inputs, stage.key), load_predictions(stage.inputs, stage.key)
     study, rows, costs = data.study, data.rows, assume(data.study, stage.study.costs)
     y, is_held = rows["is_bad"].fillna(False).to_numpy(float), rows["is_calibration"].to_numpy(bool)
     exposure = rows["exposure_usd"].fillna(EQUAL_EXPOSURE_USD).to_numpy()

@@ -50,6 +50,6 @@ QUERIES = {
 
 
 def build(stage: Stage) -> None:
-    with connect(stage.home, FREDDIE_ORIGINATIONS, FREDDIE_COHORTS, FREDDIE_OUTCOMES, key=stage.key) as connection:
+    with connect(stage.inputs, FREDDIE_ORIGINATIONS, FREDDIE_COHORTS, FREDDIE_OUTCOMES, key=stage.key) as connection:
         for table, query in QUERIES.items():
             stage.write(table, connection.sql(query))

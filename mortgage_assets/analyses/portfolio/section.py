@@ -4,12 +4,13 @@ from collections.abc import Callable, Iterator
 
 import pandas as pd
 
+from mortgage_assets.analyses.portfolio import ANALYSES
 from mortgage_assets.analyses.portfolio.tables import EXIT_STATES, OPEN_STATES
 from mortgage_assets.report import charts
 from mortgage_assets.report.charts import number
 from mortgage_assets.report.elements import Block, Chart, Grid, Heading, Widget
 from mortgage_assets.report.results import Results
-from mortgage_assets.warehouse.catalogue import connect, tables_in
+from mortgage_assets.warehouse.catalogue import connect
 
 LABELS = {"is_90dpd": "90+ days late", "is_90dpd_outside_relief": "outside relief", "is_troubled": "troubled"}
 AGE_BANDS = {
@@ -21,15 +22,16 @@ AGE_BANDS = {
     "5 to 9 years": 5,
     "10 years or more": 10,
 }
+_TABLES = [*(table for step in ANALYSES[0].steps for table in step.tables), *ANALYSES[0].views]
 Query = Callable[[str], pd.DataFrame]
 
 
 def portfolio(results: Results) -> Iterator[Block]:
-    if results.study.source != "freddie" or not results.home.built("transitions"):
+    if not results.inputs.built("transitions"):
         return
 
     def query(sql: str) -> pd.DataFrame:
-        with connect(results.home, *tables_in(sql)) as connection:
+        with connect(results.inputs, *_TABLES) as connection:
             return connection.sql(sql).df()
 
     yield "These figures use every loan that was read, relief refinances included, and not only the sample."

@@ -78,10 +78,12 @@ def _count_groups(path: Path, loans: np.ndarray, first_months: np.ndarray, start
 
 
 def build(stage: Stage) -> None:
-    path = stage.home.path(FREDDIE_PERFORMANCE, stage.key)
-    if not path.exists():
+    if not (paths := stage.inputs.paths(FREDDIE_PERFORMANCE, stage.key)):
         raise Skip("its performance file is not loaded")
-    known = pq.ParquetFile(stage.home.path(FREDDIE_ORIGINATIONS, stage.key)).read(["loan_id", "first_payment_month"])
+    path = paths[0]
+    known = pq.ParquetFile(stage.inputs.paths(FREDDIE_ORIGINATIONS, stage.key)[0]).read(
+        ["loan_id", "first_payment_month"]
+    )
     count = partial(_count_groups, path, id_bytes(known[0].combine_chunks()), _month_number(known[1]))
     with ThreadPoolExecutor(machine.threads()) as pool:
         parts = pool.map(count, range(0, pq.read_metadata(path).num_row_groups, GROUPS_AT_ONCE))

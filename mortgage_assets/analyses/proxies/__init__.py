@@ -1,17 +1,23 @@
 """What is examined before any model is fitted."""
 
 from mortgage_assets.analyses.disparities import FAIRNESS_LIMITS
+from mortgage_assets.analyses.interface import Analysis, Section
 from mortgage_assets.analyses.proxies import tables
-from mortgage_assets.warehouse.step import Step
+from mortgage_assets.sources.freddie import VINTAGES as VINTAGES
+from mortgage_assets.warehouse.step import EVERY_STEP as EVERY_STEP
+from mortgage_assets.warehouse.step import STUDIES, Step
 
-STEPS = (
+_STEPS = (
     Step(
         "proxy_audit",
-        "study",
+        STUDIES,
         "mortgage_assets.analyses.proxies.associations:build",
         "Before any model: exclusions, outcome gaps, proxies and missingness, recorded as a trail.",
+        version=1,
         tables=(tables.AUDIT_TRAIL, tables.PROXY_AUDIT, tables.GROUP_PREDICTABILITY, tables.MISSINGNESS),
         needs=("study_dataset",),
-        settings=(*FAIRNESS_LIMITS, "fairness.strong_proxy"),
+        settings=(*FAIRNESS_LIMITS, "fairness.strong_proxy", "seed"),
     ),
 )
+_SECTIONS = (Section("Proxies", "mortgage_assets.analyses.proxies.section:proxies", 82),)
+ANALYSES = (Analysis("proxies", _STEPS, _SECTIONS),)

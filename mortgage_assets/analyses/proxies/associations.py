@@ -74,7 +74,7 @@ def _missingness(train: Dataset) -> Iterator[dict[str, Any]]:
 
 
 def build(stage: Stage) -> None:
-    data, limits = load_dataset(stage.home, stage.key), stage.study.fairness
+    data, limits = load_dataset(stage.inputs, stage.key), stage.study.fairness
     if not (attributes := [attribute for attribute in data.study.attributes if not attribute.parts]):
         raise Skip(NO_ATTRIBUTES)
     rows = data.split("train", "test").at_most(MAX_ROWS, stage.seed)
@@ -84,7 +84,7 @@ def build(stage: Stage) -> None:
         )
     }
 
-    counts = observed_counts(load_population(stage.home, stage.key))
+    counts = observed_counts(load_population(stage.inputs, stage.key))
     counts = counts[(counts["scope"] == "all") & counts["attribute"].isin([a.name for a in attributes])]
     gaps = compare(counts, attributes, KEYS, limits).query("verdict == 'disparity' and note != 'not given'")
     trail["Outcome gaps by group"] = (

@@ -26,8 +26,8 @@ def proxies(results: Results) -> Iterator[Block]:
             proxies, x, charts.label("label"), "effect", ".2f", 2 * results.settings.fairness.strong_proxy
         )
         caption = (
-            f"Rank correlation or Cramér's V. From {results.settings.fairness.strong_proxy}, if significant, a proxy is "
-            "strong."
+            f"Rank correlation or Cramér's V. From {results.settings.fairness.strong_proxy}, if significant, a "
+            "proxy is strong."
         )
         yield Chart("How closely each feature follows each attribute", spec, caption, is_wide=True)
     columns: dict[str, Any] = {

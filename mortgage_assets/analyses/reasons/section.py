@@ -34,8 +34,8 @@ def reasons(results: Results) -> Iterator[Block]:
     yield Chart(
         "What drives each model", charts.bars(ranked, size, "label", "model", side_by_side=True), name="importance"
     )
-    is_illustrative = shown_thresholds(results.home, results.name)[results.champion][1]
-    given = results.home.read(
+    is_illustrative = shown_thresholds(results.inputs, results.name)[results.champion][1]
+    given = results.inputs.read(
         ILLUSTRATIVE_REASON_CODES if is_illustrative else REASON_CODES, results.name, ["model", "rank", "feature"]
     )
     if len(

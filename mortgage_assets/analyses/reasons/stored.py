@@ -5,7 +5,8 @@ from collections.abc import Iterator
 import numpy as np
 import pandas as pd
 
-from mortgage_assets.analyses.policy import tables
+from mortgage_assets.analyses.policy.tables import CUTOFFS
+from mortgage_assets.analyses.reasons import tables
 from mortgage_assets.models import MODELS
 from mortgage_assets.models.boosting.shapley import shapley_values
 from mortgage_assets.models.model import Model, read_model
@@ -29,10 +30,10 @@ def _gap(model: Model, X: pd.DataFrame, values: pd.DataFrame, base: float) -> fl
 
 
 def build_importance(stage: Stage) -> None:
-    data = load_dataset(stage.home, stage.key)
+    data = load_dataset(stage.inputs, stage.key)
     X, reference = data.split("test").at_most(SUMMARISED_ROWS, stage.seed).inputs, data.split("train").inputs
     importance, dependence, gaps = [], [], []
-    for model in (read_model(stage.home, stage.key, name) for name in MODELS):
+    for model in (read_model(stage.inputs, stage.key, name) for name in MODELS):
         values, base = shapley_values(model.estimator, X, reference)
         gaps.append(_gap(model, X, values, base))
         for known in [known for known in model.profiles if known.name in values]:
@@ -50,12 +51,12 @@ def build_importance(stage: Stage) -> None:
 
 
 def build_reasons(stage: Stage) -> None:
-    data, scores = load_dataset(stage.home, stage.key), load_predictions(stage.home, stage.key)
-    cutoffs = stage.home.read(tables.CUTOFFS, stage.key).set_index("model")
+    data, scores = load_dataset(stage.inputs, stage.key), load_predictions(stage.inputs, stage.key)
+    cutoffs = stage.inputs.read(CUTOFFS, stage.key).set_index("model")
     is_train, is_test = ((data.rows["split"] == name).to_numpy() for name in ("train", "test"))
     gaps, unexplained, examples = [], list[str](), list[pd.DataFrame]()
     with stage.writer(tables.REASON_CODES) as real, stage.writer(tables.ILLUSTRATIVE_REASON_CODES) as illustrative:
-        for model in (read_model(stage.home, stage.key, name) for name in MODELS):
+        for model in (read_model(stage.inputs, stage.key, name) for name in MODELS):
             p, blended = scores[model.name]["probability"].to_numpy(), list[pd.DataFrame]()
             for write, column in ((real, "threshold"), (illustrative, "illustrative_threshold")):
                 threshold = cutoffs.at[model.name, column]

@@ -1,16 +1,21 @@
 """Ways in which a model could be fooling us."""
 
+from mortgage_assets.analyses.interface import Analysis, Section
 from mortgage_assets.analyses.robustness import tables
-from mortgage_assets.warehouse.step import Step
+from mortgage_assets.sources.freddie import VINTAGES as VINTAGES
+from mortgage_assets.warehouse.step import EVERY_STEP as EVERY_STEP
+from mortgage_assets.warehouse.step import STUDIES, Step
 
-STEPS = (
+_STEPS = (
     Step(
         "robustness",
-        "study",
+        STUDIES,
         "mortgage_assets.analyses.robustness.checks:build",
         "Shuffled labels, dropped features, a competing-risks hazard model, other seeds and the features left out.",
+        version=1,
         tables=(tables.ROBUSTNESS, tables.INCIDENCE),
-        needs=("predictions",),
+        needs=("study_dataset", "model", "predictions"),
+        settings=("seed",),
         warnings={
             "shuffled_labels": "With shuffled labels the AUC is 0.5",
             "top_features_matter": "Dropping the top three features lowers the AUC",
@@ -21,3 +26,5 @@ STEPS = (
         },
     ),
 )
+_SECTIONS = (Section("Robustness", "mortgage_assets.analyses.robustness.section:robustness", 55),)
+ANALYSES = (Analysis("robustness", _STEPS, _SECTIONS),)

@@ -22,8 +22,8 @@ MIN_AGREEMENT, MATERIAL_GAIN = 0.8, 0.01
 
 class Probe:
     def __init__(self, stage: Stage) -> None:
-        self.stage, self.model = stage, read_model(stage.home, stage.key, "lightgbm")
-        data = load_dataset(stage.home, stage.key)
+        self.stage, self.model = stage, read_model(stage.inputs, stage.key, "lightgbm")
+        data = load_dataset(stage.inputs, stage.key)
         self.train, self.test = (data.split(name).at_most(MAX_ROWS, stage.seed) for name in ("train", "test"))
         self.features, self.results = data.study.features, list[dict[str, Any]]()
         self.fits = [self.fit(self.features, seed) for seed in range(SEEDS)]
@@ -63,7 +63,7 @@ class Probe:
             return None, "The data has no month-by-month history."
         chance, curves = competing_risks(self.train, self.test)
         self.stage.write(INCIDENCE, curves)
-        binary = read_model(self.stage.home, self.stage.key, "scorecard").margin(self.test.X)
+        binary = read_model(self.stage.inputs, self.stage.key, "scorecard").margin(self.test.X)
         agreement, gain = rank_correlation(chance, binary), delong(self.test.y, chance, binary)[0]
         self.record("hazard_model_agrees", "rank correlation with the scorecard", Estimate(agreement), MIN_AGREEMENT)
         self.record("hazard_model_agrees", "AUC gain over the scorecard", gain, 0)

@@ -50,14 +50,14 @@ def _raw_and_adjusted(
 
 
 def build(stage: Stage) -> None:
-    study = load_study(stage.home, stage.key)
+    study = load_study(stage.inputs, stage.key)
     if not study.attributes:
         raise Skip(NO_ATTRIBUTES)
     if study.source != "table":
-        with connect(stage.home, HMDA_APPLICATIONS, key=study.periods[-1]) as connection:
+        with connect(stage.inputs, HMDA_APPLICATIONS, key=study.periods[-1]) as connection:
             _screen_hmda(stage, study, connection)
         return
-    data = load_dataset(stage.home, stage.key).split("train", "test")
+    data = load_dataset(stage.inputs, stage.key).split("train", "test")
     rows, bad = [], data.y.astype(float)
     if min(bad.sum(), len(bad) - bad.sum()) >= MIN_DENIALS:
         whole = [attribute for attribute in study.attributes if not attribute.parts]

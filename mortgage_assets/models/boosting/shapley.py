@@ -12,8 +12,8 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from numba import njit
 
+from mortgage_assets.compiled import compiled
 from mortgage_assets.models.boosting.estimator import Boosted
 from mortgage_assets.models.boosting.trees import MAX_DEPTH, MAX_TESTS, Forest, cut_up
 from mortgage_assets.models.scorecard.estimator import Scorecard
@@ -30,7 +30,7 @@ def _weights() -> np.ndarray:
     return np.array([[factorial(a - 1) * factorial(b) / factorial(a + b) if a else 0.0 for b in span] for a in span])
 
 
-@njit(cache=True, nogil=True)
+@compiled()
 def _outcomes(block: np.ndarray, tests: Any, fragment: int, out: np.ndarray) -> None:
     """For each row of a block, the fragment's tests that send it left, as bits."""
     feature, missing_left, threshold, categories = tests
@@ -52,7 +52,7 @@ def _outcomes(block: np.ndarray, tests: Any, fragment: int, out: np.ndarray) -> 
                 out[row] |= bit if x[row] < limit else np.uint32(0)
 
 
-@njit(cache=True, nogil=True)
+@compiled()
 def _tabulate(leaves: Any, first: int, last: int, shares: np.ndarray, weights: np.ndarray, table: np.ndarray) -> float:
     """Fill one fragment's table from its leaves, and return their mean value over the reference group."""
     value, turns, leaf_feature, leaf_tests = leaves
@@ -92,7 +92,7 @@ def _tabulate(leaves: Any, first: int, last: int, shares: np.ndarray, weights: n
     return mean
 
 
-@njit(cache=True, nogil=True)
+@compiled()
 def _explain(
     rows: np.ndarray, reference: np.ndarray, size: int, tests: Any, leaves: Any, starts: np.ndarray, weights: np.ndarray
 ) -> tuple[np.ndarray, float]:
@@ -117,7 +117,7 @@ def _explain(
     return out, mean
 
 
-@njit(cache=True, nogil=True)
+@compiled()
 def _add(out: np.ndarray, tables: np.ndarray, group: int, four: np.ndarray) -> None:
     for row in range(BLOCK):
         a, b, c, d = (

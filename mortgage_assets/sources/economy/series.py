@@ -6,8 +6,26 @@ import pandas as pd
 
 from mortgage_assets.errors import MortgageError
 from mortgage_assets.sources import inventory
-from mortgage_assets.sources.reading import archives
+from mortgage_assets.sources.inventory import Inventory
+from mortgage_assets.sources.reading import archives, cells
+from mortgage_assets.sources.reading.member import Member
 from mortgage_assets.warehouse.home import Home
+from mortgage_assets.warehouse.step import Step
+
+
+def recognize(member: Member, rows: list[list[str]]) -> bool:
+    """A FRED download: a date column and one series."""
+    for line, row in enumerate(rows[:10], 1):
+        if len(row) == 2 and cells.column_key(row[0]) in ("date", "observation_date"):
+            named = cells.column_key(row[1]) not in ("value", "")
+            member.layout = row[1].upper() if named else Path(member.name.split(" > ")[-1]).stem.upper()
+            member.kind, member.columns, member.skip_lines = "macro", ["date", "value"], line
+            return True
+    return False
+
+
+def series_hashes(home: Home, step: Step, key: str, found: Inventory) -> list[str]:
+    return sorted(member.content for member in found.members if member.kind == "macro" and not member.trouble)
 
 
 def load_series(home: Home) -> dict[str, pd.Series]:

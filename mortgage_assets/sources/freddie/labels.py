@@ -79,20 +79,20 @@ def cohort_sql(outcomes: str, horizon: int) -> str:
 
 
 def build(stage: Stage) -> None:
-    home = stage.home
+    home = stage.inputs
     if not home.paths(FREDDIE_PERFORMANCE, stage.key):
         raise Skip("its originations are loaded, but labels need the performance file too")
     with connect(home, FREDDIE_ORIGINATIONS, FREDDIE_PERFORMANCE, key=stage.key) as connection:
         connection.execute("CREATE MACRO clock(first, month) AS datediff('month', first, month) + 1")
         stage.write(FREDDIE_OUTCOMES, connection.sql(OUTCOMES))
         with stage.writer(FREDDIE_COHORTS) as write:
-            for horizon in home.settings.horizons:
+            for horizon in stage.settings.horizons:
                 write(connection.sql(cohort_sql(scan(stage.staged[FREDDIE_OUTCOMES]), horizon)))
         _record_restatement(stage, connection)
 
 
 def _record_restatement(stage: Stage, connection: duckdb.DuckDBPyConnection) -> None:
-    home = stage.home
+    home = stage.inputs
     history = [home.read(FREDDIE_RESTATEMENTS, stage.key)] if home.paths(FREDDIE_RESTATEMENTS, stage.key) else []
     stage.facts["inputs"] = home.require("freddie_originations", stage.key).facts["inputs"]
     before = home.manifest(stage.step.name, stage.key)

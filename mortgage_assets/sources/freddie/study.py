@@ -23,7 +23,7 @@ MIN_RESOLVED, MIN_RESOLVED_SHARE, MIN_LOSSES = 100, 0.8, 20
 
 
 def freddie(stage: Stage) -> Draft:
-    home, label, horizon = stage.home, stage.study.label, stage.study.horizon_months
+    home, label, horizon = stage.inputs, stage.study.label, stage.study.horizon_months
     sources = [home.require("freddie_originations", key) for key in home.built("freddie_sample")]
     for step in ("freddie_cohorts", "freddie_sample"):
         for key in home.built(step):
@@ -58,7 +58,7 @@ def freddie(stage: Stage) -> Draft:
 
 def observed_loss(stage: Stage, vintages: list[str]) -> dict[str, float]:
     """Loss per dollar lent to a bad loan, cures included, from every bad loan of these vintages that has resolved."""
-    with connect(stage.home, FREDDIE_ORIGINATIONS, FREDDIE_OUTCOMES) as connection:
+    with connect(stage.inputs, FREDDIE_ORIGINATIONS, FREDDIE_OUTCOMES) as connection:
         [(bad, resolved, losses, lgd)] = connection.sql(f"""
             SELECT count(*), count(*) FILTER (is_resolved), count(loss_usd),
                 sum(loss_usd) / sum(balance_usd) FILTER (is_resolved)

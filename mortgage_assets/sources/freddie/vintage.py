@@ -24,7 +24,9 @@ MATURE_AFTER_DAYS = 334
 
 
 def build(stage: Stage) -> None:
-    members = sorted(inventory.readable(stage.home, "vintage", stage.key), key=lambda m: (min(m.rows), m.content))
+    members = sorted(
+        inventory.readable(stage.home, stage.step.family, stage.key), key=lambda m: (min(m.rows), m.content)
+    )
     stage.origin = ", ".join(member.name for member in members)
     if all(member.kind == "performance" for member in members):
         raise MortgageError(
@@ -46,6 +48,9 @@ def build(stage: Stage) -> None:
         _reconcile_losses(stage)
     _write_originations(stage, draft, loans, originations, histories)
     accounts.close(kept)
+    for table, what in ((FREDDIE_ORIGINATIONS, "loans"), (FREDDIE_PERFORMANCE, "performance rows")):
+        if table in stage.staged:
+            stage.sizes[what] = pq.read_metadata(stage.staged[table]).num_rows
     if any(d.member.layout == "23" for d in histories):
         stage.notes.append("Its performance is from before Release 24, whose months late are offset by one month.")
 
@@ -165,7 +170,7 @@ def _write_originations(
 
 
 def _reconcile_losses(stage: Stage) -> None:
-    with connect(stage.home) as connection:
+    with connect(stage.inputs) as connection:
         [(losses, off)] = connection.sql(f"""
             SELECT count(gap), count(*) FILTER (gap > 1) FROM (
                 SELECT abs(loss_usd - ({layouts.LOSS_FROM_PARTS})) AS gap

@@ -11,10 +11,12 @@ from tqdm import tqdm
 
 from mortgage_assets.errors import MortgageError, UsageError
 from mortgage_assets.sources import inventory
+from mortgage_assets.sources.hmda import YEARS
 from mortgage_assets.sources.identify import identify
 from mortgage_assets.sources.places import REGION_OF_STATE
 from mortgage_assets.warehouse.home import Home
-from mortgage_assets.warehouse.manifest import read_json, write_json
+from mortgage_assets.warehouse.ownership import claim
+from mortgage_assets.warehouse.storage import read_json, write_json
 
 ATTEMPTS, FIRST_WAIT_SECONDS = 5, 1.0
 
@@ -82,6 +84,7 @@ def fetch(home: Home, year: int, state: str | None = None, lei: str | None = Non
     """The file appears in `raw/` only once it is whole and holds rows of that year."""
     url, name = _request(home, year, state and state.upper(), lei and lei.upper())
     part, final = home.scratch / "downloads" / name, home.raw / name
+    claim(home)
     part.parent.mkdir(parents=True, exist_ok=True)
     retrying = Retrying(
         retry=retry_if_exception_type((httpx.TransportError, _Passing)),
@@ -111,7 +114,7 @@ def fetch(home: Home, year: int, state: str | None = None, lei: str | None = Non
 
 def fetch_next(home: Home) -> str:
     """Try the year after the latest that the home has, for each of the schedule's states."""
-    years = [int(year) for year in inventory.remembered(home).keys("year")]
+    years = [int(year) for year in inventory.remembered(home).keys(YEARS)]
     latest, states = max(years, default=date.today().year - 3), home.settings.fetch.states
     # A year of which only some states arrived is finished first.
     wanted = [(latest, s) for s in states if not (home.raw / _request(home, latest, s.upper(), None)[1]).exists()]

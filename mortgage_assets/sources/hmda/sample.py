@@ -9,11 +9,11 @@ from mortgage_assets.warehouse.stage import Stage
 
 
 def build_hmda(stage: Stage) -> None:
-    path = stage.home.path(HMDA_APPLICATIONS, stage.key)
+    path = stage.inputs.paths(HMDA_APPLICATIONS, stage.key)[0]
     file = pq.ParquetFile(path, read_dictionary=[c.name for c in HMDA_APPLICATIONS.columns if c.type == "VARCHAR"])
     total = file.metadata.num_rows
     generator = np.random.default_rng([stage.seed, int(stage.key)])
-    chosen = np.sort(generator.choice(total, min(total, stage.home.settings.sample_rows), replace=False))
+    chosen = np.sort(generator.choice(total, min(total, stage.settings.sample_rows), replace=False))
     parts, start = [], 0
     for group in map(file.read_row_group, range(file.num_row_groups)):
         first, last = np.searchsorted(chosen, [start, start + group.num_rows])

@@ -38,7 +38,7 @@ def attribute_list(source: str) -> str:
 
 
 def hmda(stage: Stage) -> Draft:
-    home, settings = stage.home, stage.study
+    home, settings = stage.inputs, stage.study
     years = [key for key in home.built("hmda_sample") if (int(key) >= 2018) == (settings.source == "hmda")]
     every = [home.require("hmda_applications", key) for key in years]
     if not (sources := [manifest for manifest in every if manifest.facts["denied"]]):
@@ -68,7 +68,7 @@ def hmda(stage: Stage) -> Draft:
             if not settings.lender
             else f"""(FROM hmda_applications WHERE {study.where} QUALIFY
             row_number() OVER (PARTITION BY year ORDER BY md5('{stage.seed}:' || record)) <=
-                {home.settings.sample_rows})"""
+                {stage.settings.sample_rows})"""
         )
         query = f"""
             SELECT year || '-' || record AS row_id, year::VARCHAR AS period, is_denied AS is_bad, state AS region,

@@ -25,7 +25,7 @@ CONTAINED_SHARE = 0.99
 
 
 def build(stage: Stage) -> None:
-    members = inventory.readable(stage.home, "year", stage.key)
+    members = inventory.readable(stage.home, stage.step.family, stage.key)
     members.sort(key=lambda m: (-m.rows[stage.key], -len(m.columns), m.content))
     stage.origin = ", ".join(member.name for member in members)
     accounts = Accounts(stage)
@@ -39,9 +39,10 @@ def build(stage: Stage) -> None:
         kept = left
     stage.check("files_do_not_overlap", True if len(members) > 1 else None, f"{len(members)} files were read")
     accounts.close(kept)
-    with connect(stage.home) as connection:
+    with connect(stage.inputs) as connection:
         counts = f"SELECT count(is_denied), count(*) FILTER (is_denied) FROM {scan(stage.staged[HMDA_APPLICATIONS])}"
         [(stage.facts["decided"], stage.facts["denied"])] = connection.sql(counts).fetchall()
+    stage.sizes = {"records": kept, "decided": stage.facts["decided"], "denied": stage.facts["denied"]}
     if not stage.facts["denied"]:
         stage.notes.append("It has no denials, like an originations-only file, so it cannot support a denial study.")
 
@@ -68,7 +69,7 @@ def _write(stage: Stage, tables: Iterable[pa.Table]) -> int:
 
 def _contained_files(stage: Stage) -> list[str]:
     """Files whose rows a larger file has too. A partial overlap fails the gate."""
-    with connect(stage.home) as connection:
+    with connect(stage.inputs) as connection:
         rows = scan(stage.staged[HMDA_APPLICATIONS])
         connection.execute(f"""
             CREATE TABLE files AS SELECT file, min(record) AS place, count(*) AS size FROM {rows} GROUP BY file;

@@ -2,9 +2,7 @@
 
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, Literal
-
-Kind = Literal["originations", "performance", "hmda", "macro"]
+from typing import Any
 
 
 @dataclass
@@ -12,7 +10,8 @@ class Member:
     path: str
     layers: list[Any]
     """The archives' layers, outermost first."""
-    kind: Kind = "macro"
+    kind: str = ""
+    """What it holds: one of a family's `file_kinds`."""
     layout: str = ""
     delimiter: str = "|"
     decimal: str = "."

@@ -9,9 +9,9 @@ from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
-from numba import njit
 from numba.cpython.unsafe.numbers import trailing_zeros
 
+from mortgage_assets.compiled import compiled
 from mortgage_assets.errors import MortgageError
 
 EMPTY, PLAIN_NUMBER = 0, 1
@@ -86,7 +86,7 @@ def _texts(block: np.ndarray, spans: np.ndarray) -> pa.Array:
     return pieces.take(np.arange(0, len(pieces), 2))
 
 
-@njit(cache=True, nogil=True, error_model="numpy")
+@compiled(error_model="numpy")
 def _split(
     data: np.ndarray,
     ends: np.ndarray,

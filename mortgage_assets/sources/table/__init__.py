@@ -1,1 +1,16 @@
 """A user's own table."""
+
+from mortgage_assets.sources.interface import Source
+
+SOURCES = (
+    Source(
+        "table",
+        "Rows of your own table",
+        study_rows="mortgage_assets.sources.table.rows:load",
+        settings=(
+            *("file", "sheet", "decimal", "day_first", "outcome", "bad", "good", "decision", "id", "period"),
+            *("score", "exposure", "protected", "weight"),
+        ),
+        required_settings=("file", "outcome", "bad"),
+    ),
+)

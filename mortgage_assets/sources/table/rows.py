@@ -8,7 +8,7 @@ import pandas as pd
 import pyarrow as pa
 
 from mortgage_assets.errors import MortgageError, UsageError, nearest
-from mortgage_assets.settings import StudySettings
+from mortgage_assets.settings.study import StudySettings
 from mortgage_assets.sources import inventory
 from mortgage_assets.sources.places import REGION_OF_STATE
 from mortgage_assets.sources.reading import columns

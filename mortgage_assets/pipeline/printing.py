@@ -11,10 +11,10 @@ from typing import Any, TextIO
 import duckdb
 
 from mortgage_assets.errors import UsageError, nearest
-from mortgage_assets.warehouse.catalogue import connect_for_user, tables_in
+from mortgage_assets.pipeline.steps import all_tables
+from mortgage_assets.pipeline.views import connect_for_user, tables_in
 from mortgage_assets.warehouse.home import Home
 from mortgage_assets.warehouse.schema import as_text
-from mortgage_assets.warehouse.tables import all_tables
 
 TABLE_ROWS = 1000
 

@@ -1,6 +1,6 @@
-"""Costs and adverse-action wording."""
+"""Costs and the credit policy."""
 
-from typing import Annotated, Literal
+from typing import Annotated
 
 from pydantic import Field, PositiveFloat
 
@@ -18,8 +18,5 @@ class CostSettings(Section):
     """One exposure for every loan. By default each loan's own amount, else 10,000."""
 
 
-class ReasonSettings(Section):
-    reference: Literal["cutoff", "all"] = "cutoff"
-    """Whom an applicant is compared with: the 5% of training rows just above the cut-off, or all of them."""
-    wording: dict[str, str] = Field(default={})
-    """Your sentence for a feature, with `{value}` for the applicant's own. `FEATURE_unknown` words a missing value."""
+class PolicySettings(Section):
+    pass

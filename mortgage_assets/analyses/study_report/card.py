@@ -6,9 +6,9 @@ from collections.abc import Iterator
 import pandas as pd
 
 from mortgage_assets.analyses.conclusions import first_screen as overview
-from mortgage_assets.analyses.data.section import exclusions
 from mortgage_assets.analyses.performance.section import metric_grid
 from mortgage_assets.analyses.performance.tables import METRICS
+from mortgage_assets.analyses.study_report.data import exclusions
 from mortgage_assets.report.elements import Block, Grid, Heading, facts
 from mortgage_assets.report.marks import markdown_table, markdown_text
 from mortgage_assets.report.results import Results
@@ -84,7 +84,7 @@ def model_card(results: Results) -> Iterator[Block]:
         {f"Input {name}": content for name, content in list(provenance["inputs"].items())}
         | {
             "Seed and sample": (
-                f"seed {provenance['seed']}, up to {results.home.settings.sample_rows:,} rows a period of agency data"
+                f"seed {provenance['seed']}, up to {results.home_settings.sample_rows:,} rows a period of agency data"
             )
         }
         | {
@@ -92,7 +92,7 @@ def model_card(results: Results) -> Iterator[Block]:
             "Calibration": results.model.calibration.method,
         }
         | {"Versions": ", ".join(f"{name} {version}" for name, version in provenance["versions"].items())}
-        | {"Model version": results.home.require(results.champion, results.name).version},
+        | {"Model version": results.inputs.require(results.champion, results.name).version},
     )
 
 

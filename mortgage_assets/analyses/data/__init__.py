@@ -1,1 +1,0 @@
-"""The rows and columns behind a study."""
