@@ -23,10 +23,10 @@ from mortgage_assets.errors import MortgageError, UsageError, nearest
 from mortgage_assets.models import MODELS
 from mortgage_assets.models.model import read_model
 from mortgage_assets.models.scorecard.estimator import Scorecard
+from mortgage_assets.scoring.applications import agency_members, prepare, read_applications, source_of
 from mortgage_assets.scoring.reasons import MAX_REASONS, Explainer
 from mortgage_assets.sources.reading.columns import category_key
 from mortgage_assets.sources.reading.table_file import TableFile
-from mortgage_assets.studies.applications import agency_members, prepare, read_applications, source_of
 from mortgage_assets.studies.dataset import load_dataset
 from mortgage_assets.warehouse.home import Home
 from mortgage_assets.warehouse.schema import FORMULA_START

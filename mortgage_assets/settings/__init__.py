@@ -8,29 +8,11 @@ from typing import Annotated, Any
 from pydantic import Field, PositiveInt, ValidationError, field_validator
 
 from mortgage_assets.errors import UsageError
-from mortgage_assets.settings.experiments import ExperimentSettings
-from mortgage_assets.settings.fairness import FairnessSettings
 from mortgage_assets.settings.loss import LossSettings
-from mortgage_assets.settings.models import BoostingSettings, ScorecardSettings
-from mortgage_assets.settings.policy import CostSettings
-from mortgage_assets.settings.reasons import ReasonSettings
 from mortgage_assets.settings.section import Section
 from mortgage_assets.settings.study import StudySettings, built_in_studies, implied_source
-from mortgage_assets.settings.validation import ValidationSettings
 
-__all__ = [
-    "Settings",
-    "StudySettings",
-    "built_in_studies",
-    "parse_settings",
-    "ExperimentSettings",
-    "FairnessSettings",
-    "BoostingSettings",
-    "ScorecardSettings",
-    "CostSettings",
-    "ReasonSettings",
-    "ValidationSettings",
-]
+__all__ = ["Settings", "StudySettings", "built_in_studies", "parse_settings"]
 STUDY_NAME = re.compile(r"[A-Za-z0-9_][A-Za-z0-9_-]{0,79}")
 
 

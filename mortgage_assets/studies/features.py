@@ -28,6 +28,17 @@ class Feature:
     """False where an unknown value follows from the outcome: it must teach the model nothing and is never a reason."""
     sql: str = ""
     """How it is computed from the source's table, if it is not a column of the same name."""
+    role: str = ""
+    """The name of its column role; empty if it is not recognized."""
+    low: float | None = None
+    high: float | None = None
+    """The least and greatest possible values. Anything beyond them, unless it is a code below, is nonsense."""
+    unknown_codes: list[float] = field(default_factory=list)
+    """Values, such as a credit score of 9999, that mean unknown. In a frame they are NaN."""
+    special: list[float] = field(default_factory=list)
+    """Values, such as a bureau's -7, that are codes and not quantities. In a frame they stay as they are."""
+    special_words: dict[str, float] = field(default_factory=dict)
+    """Words among the numbers, such as EXEMPT, in upper case, each with the special value that stands for it."""
 
     def say(self, value: Any) -> str:
         """A value as an applicant would recognise it."""

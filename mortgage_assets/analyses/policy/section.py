@@ -95,7 +95,7 @@ def cutoff(results: Results) -> Iterator[Block]:
             charts.rule("x", results.settings.fairness.min_air),
         )
         yield Chart("Approval ratios at that cut-off", spec, "Groups with at least 50 test rows.", name="ratios")
-    results = results.table(tables.CUTOFF_RESULTS)
+    every = results.table(tables.CUTOFF_RESULTS)
     columns = {
         "policy": ("Cut-off", "{}"),
         "approval_rate": ("Approved", "{:.1%}"),
@@ -114,7 +114,7 @@ def cutoff(results: Results) -> Iterator[Block]:
     )
     yield Grid(
         "Every model, period and region",
-        results,
+        every,
         {"model": ("Model", "{}"), "segment": ("Segment", "{}"), **columns},
         is_folded=True,
     )

@@ -32,6 +32,7 @@ _STEPS = (
         settings=("seed", "sample_rows"),
     ),
 )
+_OFFERS = {"lending_records": "mortgage_assets.sources.hmda.records:lending_records"}
 SOURCES = (
     Source(
         "hmda",
@@ -45,6 +46,7 @@ SOURCES = (
         built_in_study="denial",
         settings=("lender",),
         plausible_auc=0.95,
+        offers=_OFFERS,
     ),
     Source(
         "hmda_historic",
@@ -55,5 +57,6 @@ SOURCES = (
         built_in_study="denial_historic",
         settings=("lender",),
         plausible_auc=0.85,
+        offers=_OFFERS,
     ),
 )

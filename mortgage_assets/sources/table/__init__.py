@@ -12,5 +12,6 @@ SOURCES = (
             *("score", "exposure", "protected", "weight"),
         ),
         required_settings=("file", "outcome", "bad"),
+        offers={"lending_records": "mortgage_assets.sources.table.records:lending_records"},
     ),
 )
