@@ -46,7 +46,7 @@ SOURCES = (
         built_in_study="denial",
         settings=("lender",),
         plausible_auc=0.95,
-        offers=_OFFERS,
+        offers=_OFFERS | {"scheduled_fetch": "mortgage_assets.sources.hmda.fetch:fetch_next"},
     ),
     Source(
         "hmda_historic",

@@ -51,6 +51,33 @@ initially_payable_to_institution aus_1 aus_2 aus_3 aus_4 aus_5 reverse_mortgage 
 business_or_commercial_purpose
 """.split()  # noqa: SIM905
 
+MODIFIED_LAR_2017 = ["record_identifier", *HISTORIC[1 : HISTORIC.index("lien_status") + 1]]
+"""The historic layout up to the lien status, with the record type 2 in place of the year."""
+
+SUBMISSION = """
+record_identifier lei uli application_date loan_type loan_purpose preapproval construction_method occupancy_type
+loan_amount action_taken action_taken_date street_address city state_code zip_code county_code census_tract
+applicant_ethnicity_1 applicant_ethnicity_2 applicant_ethnicity_3 applicant_ethnicity_4 applicant_ethnicity_5
+applicant_ethnicity_text co_applicant_ethnicity_1 co_applicant_ethnicity_2 co_applicant_ethnicity_3
+co_applicant_ethnicity_4 co_applicant_ethnicity_5 co_applicant_ethnicity_text applicant_ethnicity_observed
+co_applicant_ethnicity_observed applicant_race_1 applicant_race_2 applicant_race_3 applicant_race_4 applicant_race_5
+applicant_race_tribe_text applicant_race_asian_text applicant_race_islander_text co_applicant_race_1
+co_applicant_race_2 co_applicant_race_3 co_applicant_race_4 co_applicant_race_5 co_applicant_race_tribe_text
+co_applicant_race_asian_text co_applicant_race_islander_text applicant_race_observed co_applicant_race_observed
+applicant_sex co_applicant_sex applicant_sex_observed co_applicant_sex_observed applicant_age co_applicant_age income
+purchaser_type rate_spread hoepa_status lien_status applicant_credit_score co_applicant_credit_score
+applicant_credit_score_type applicant_credit_score_text co_applicant_credit_score_type co_applicant_credit_score_text
+denial_reason_1 denial_reason_2 denial_reason_3 denial_reason_4 denial_reason_text total_loan_costs
+total_points_and_fees origination_charges discount_points lender_credits interest_rate prepayment_penalty_term
+debt_to_income_ratio combined_loan_to_value_ratio loan_term intro_rate_period balloon_payment interest_only_payment
+negative_amortization other_nonamortizing_features property_value manufactured_home_secured_property_type
+manufactured_home_land_property_interest total_units multifamily_affordable_units submission_of_application
+initially_payable_to_institution nmlsr_id aus_1 aus_2 aus_3 aus_4 aus_5 aus_text aus_result_1 aus_result_2
+aus_result_3 aus_result_4 aus_result_5 aus_result_text reverse_mortgage open_end_line_of_credit
+business_or_commercial_purpose
+""".split()  # noqa: SIM905
+"""A record of the file that a lender submits. It has no header, so these names follow the public files'."""
+
 OTHER_SPELLINGS = {
     "loan_to_value_ratio": "combined_loan_to_value_ratio",
     "applicant_credit_scoring_model": "applicant_credit_score_type",
