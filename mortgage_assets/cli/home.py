@@ -78,15 +78,26 @@ def remove(home: Home, name: str) -> None:
         gone = removal.forget_input(home, name)
     for partition in gone:
         removal.withdraw(home, partition)
+    for partition in removal.orphans(home):
+        removal.withdraw(home, partition)
+        gone.append(partition)
     plan.settle(home, inventory.remembered(home))
+    if gone and (home.root / "dagster" / "ready").exists():
+        from mortgage_assets.defs import history
+        from mortgage_assets.defs.instance import open_instance
+
+        with open_instance(home) as instance:
+            for partition in gone:
+                history.erase(home, instance, partition)
     click.echo(f"Removed {', '.join(map(str, gone)) or name}. `mortgage run` rebuilds whatever depended on it.")
 
 
 @main.command()
 @click.option("--port", type=click.IntRange(1, 65535), default=3000, show_default=True)
+@click.option("--reports-port", type=click.IntRange(1, 65535), help="[default: the next after --port]")
 @at_home
-def ui(home: Home, port: int) -> int:
+def ui(home: Home, port: int, reports_port: int | None) -> int:
     """Open the Dagster UI on this machine, with the sensor that builds new files."""
-    from mortgage_assets.defs.instance import serve
+    from mortgage_assets.defs.serving import serve
 
-    return serve(home, port)
+    return serve(home.root, port, reports_port or port + 1)

@@ -1,31 +1,26 @@
-"""The home's persistent Dagster instance, and the UI on it."""
+"""The home's persistent Dagster instance."""
 
 import json
 import os
 import shutil
-import signal
-import subprocess
-import sys
-import threading
-from functools import partial
-from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 from typing import Any
 
 import dagster as dg
 
-from mortgage_assets.defs.assets import REPORTS_URL
 from mortgage_assets.errors import UsageError
 from mortgage_assets.warehouse.home import Home
 from mortgage_assets.warehouse.ownership import claim
 from mortgage_assets.warehouse.storage import write_atomically
 
+DATABASE_FOLDERS = ("history", "schedules")
 
-def _folder(home: Home) -> Path:
+
+def instance_folder(home: Home) -> Path:
     return home.root / "dagster"
 
 
-def open_instance(home: Home) -> dg.DagsterInstance:
+def _configuration(home: Home) -> dict[str, Any]:
     config: dict[str, Any] = {
         "telemetry": {"enabled": False},
         "nux": {"enabled": False},
@@ -38,61 +33,36 @@ def open_instance(home: Home) -> dg.DagsterInstance:
         if variable not in os.environ:
             raise UsageError(f"postgres_url_env names {variable}, which is not set in this environment.")
         config["storage"] = {"postgres": {"postgres_url": {"env": variable}}}
-    file, text = _folder(home) / "dagster.yaml", json.dumps(config, indent=2)
-    # Two processes that create the databases at once corrupt them, and so does one that is killed meanwhile.
+    return config
+
+
+def _start_afresh(folder: Path) -> None:
+    """Delete the half-made databases of a process that was killed while it created them, and nothing else."""
+    file = folder / "dagster.yaml"
+    is_ours = file.exists() and "NoOpComputeLogManager" in file.read_text(errors="replace")
+    if not is_ours and any(not entry.name.endswith(".tmp") for entry in folder.iterdir()):
+        raise UsageError(
+            f"{folder} holds files that mortgage-assets did not make, and it keeps its run history there. "
+            "Move them, or name another home."
+        )
+    for name in DATABASE_FOLDERS:
+        shutil.rmtree(folder / name, ignore_errors=True)
+
+
+def open_instance(home: Home) -> dg.DagsterInstance:
     claim(home)
-    with home.lock("dagster"):
-        if not (is_ready := (_folder(home) / "ready").exists()):
-            shutil.rmtree(_folder(home), ignore_errors=True)
+    folder, config = instance_folder(home), _configuration(home)
+    file, text = folder / "dagster.yaml", json.dumps(config, indent=2)
+    with home.lock("dagster"):  # Two processes that create the databases at once corrupt them.
+        is_new = not (folder / "ready").exists()
+        if is_new:
+            _start_afresh(folder)
         if not file.exists() or file.read_text() != text:
             write_atomically(file, text)
         # Dagster takes its file's path as a glob pattern, so under a folder such as "loans [2026]" it finds none.
-        instance = dg.DagsterInstance.local_temp(str(_folder(home)), overrides=config)
-        if not is_ready:
+        instance = dg.DagsterInstance.local_temp(str(folder), overrides=config)
+        if is_new:
             instance.get_dynamic_partitions("study")
             instance.all_instigator_state()
-            (_folder(home) / "ready").touch()
+            (folder / "ready").touch()
     return instance
-
-
-class _ReportHandler(SimpleHTTPRequestHandler):
-    def send_head(self) -> Any:
-        # A page on another site could otherwise read the reports by pointing its own name at this machine.
-        if self.headers.get("Host", "").rpartition(":")[0] in ("127.0.0.1", "localhost"):
-            return super().send_head()
-        return self.send_error(403)
-
-    def log_message(self, *_: Any) -> None:
-        pass
-
-
-def serve(home: Home, port: int) -> int:
-    """Run the UI and its sensors on loopback until interrupted. The reports are served beside it, for its link."""
-    if "[" in str(home.root):
-        raise UsageError(f"The UI cannot read its settings under {home.root}. Rename the folder without brackets.")
-    open_instance(home).dispose()
-    home.raw.mkdir(exist_ok=True)
-    reports = ThreadingHTTPServer(("127.0.0.1", 0), partial(_ReportHandler, directory=str(home.reports)))
-    threading.Thread(target=reports.serve_forever, daemon=True).start()
-    url = f"http://127.0.0.1:{reports.server_port}/"
-    print(
-        f"Dagster: http://127.0.0.1:{port}\nReports: {url}\nNew files in {home.raw} are built as they arrive.",
-        flush=True,
-    )
-    environment = os.environ | {
-        "DAGSTER_HOME": str(_folder(home)),
-        "MORTGAGE_HOME": str(home.root),
-        REPORTS_URL: url,
-        "DAGSTER_SENSOR_GRPC_TIMEOUT_SECONDS": "3600",
-        "PYTHONWARNINGS": "ignore",
-    }
-    command = ["dev", "-m", "mortgage_assets.definitions", "-h", "127.0.0.1", "-p", str(port), "--log-level", "warning"]
-    # A shell starts background jobs with interrupts ignored. Dagster would inherit that, and then ignore SIGTERM too.
-    signal.signal(signal.SIGINT, signal.default_int_handler)
-    with subprocess.Popen([sys.executable, "-m", "dagster", *command], env=environment, cwd=_folder(home)) as dagster:
-        signal.signal(signal.SIGTERM, lambda *_: dagster.terminate())
-        try:
-            return dagster.wait()
-        except KeyboardInterrupt:
-            dagster.terminate()
-            return 0

@@ -12,7 +12,12 @@ from mortgage_assets.warehouse.publishing import latest_manifest
 from mortgage_assets.warehouse.step import Step
 from mortgage_assets.warehouse.storage import digest
 
-_CHANGES = {"inputs": "its inputs changed", "settings": "its settings changed", "code": "mortgage-assets changed"}
+_CHANGES = {
+    "code": "mortgage-assets changed",
+    "settings": "its settings changed",
+    "inputs": "its inputs changed",
+    "partitions": "the data that it reads changed",
+}
 
 
 def latest(home: Home, step: str, key: str) -> Manifest | None:
@@ -27,6 +32,9 @@ def _version(home: Home, step: str, key: str) -> str:
 
 def _from_other_families(home: Home, step: Step, key: str) -> list[Manifest]:
     found = [manifest for name in step.reads_all for manifest in home.manifests(name).values()]
+    if step.narrow:
+        is_read = pkgutil.resolve_name(step.narrow)
+        found = [manifest for manifest in found if is_read(manifest, key)]
     for name in [name for name in step.reads if name not in step.reads_all]:
         source, family = SOURCES[home.settings.studies[key].source], all_steps()[name].family
         found += [manifest for manifest in home.manifests(name).values() if source.owns(family, manifest.key)]
@@ -43,14 +51,19 @@ def inputs_of(home: Home, step: Step, key: str) -> Inputs:
     return Inputs(home, steps, manifests + _from_other_families(home, step, key))
 
 
+def basis_outside(home: Home, step: Step, key: str, found: Inventory) -> dict[str, str]:
+    """Digests of what a step reads that no other step builds: its settings, and its input files."""
+    files = pkgutil.resolve_name(step.files)(home, step, key, found) if step.files else []
+    return {"settings": digest(declared_values(home, step, key)), "inputs": digest(files)}
+
+
 def basis(home: Home, step: Step, key: str, found: Inventory) -> dict[str, str]:
     """What the step would be built from now. It is out of date if its manifest says otherwise."""
     partitions = [(manifest.step, manifest.key, manifest.version) for manifest in _from_other_families(home, step, key)]
-    files = pkgutil.resolve_name(step.files)(home, step, key, found) if step.files else []
     return {
         "code": str(step.version),
-        "settings": digest(declared_values(home, step, key)),
-        "inputs": digest([partitions, files]),
+        **basis_outside(home, step, key, found),
+        "partitions": digest(partitions),
         **{f"needs {name}": _version(home, name, key) for name in step.needs},
         **{f"uses {name}": _version(home, name, key) for name in step.uses},
     }

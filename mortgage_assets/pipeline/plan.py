@@ -42,11 +42,17 @@ class Failure:
     message: str
     exit_code: int = 1
     step: str = ""
+    run_id: str = ""
 
 
 def data_steps() -> list[str]:
     """The sources' own steps, at which `--data-only` stops."""
     return [step.name for source in SOURCES.values() for step in source.steps]
+
+
+def is_data(family: Family) -> bool:
+    """Whether a family's partitions are a source's, and not an analysis of them."""
+    return steps_of(family)[0].name in data_steps()
 
 
 def partitions(home: Home, found: Inventory, families: list[Family] | None = None) -> list[Partition]:
@@ -82,6 +88,15 @@ def out_of_date(home: Home, partition: Partition, found: Inventory, only: list[s
     if steps and not stale and pending_root(home, partition.family, partition.key).exists():
         stale[steps[-1].name] = "its latest results are not published yet"
     return stale
+
+
+def steps_to_run(home: Home, partition: Partition, found: Inventory, only: list[str] | None = None) -> dict[str, str]:
+    """The steps that are out of date or, after a failure, all of them, so that a repair shows as a success."""
+    stale = out_of_date(home, partition, found, only)
+    if not failure(home, partition) or (partition.family.file_kinds and not found.of(partition.family, partition.key)):
+        return stale
+    wanted = [step.name for step in partition.steps if (step.name in only if only else not step.on_request)]
+    return stale | {name: "its last run failed" for name in wanted if name not in stale}
 
 
 def _failure_file(home: Home, partition: Partition) -> Path:

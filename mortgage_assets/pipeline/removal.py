@@ -4,6 +4,7 @@ import shutil
 
 from mortgage_assets.pipeline import plan
 from mortgage_assets.pipeline.plan import Partition
+from mortgage_assets.pipeline.steps import all_families, steps_of
 from mortgage_assets.sources import inventory
 from mortgage_assets.warehouse.finding import FINDINGS
 from mortgage_assets.warehouse.home import Home
@@ -17,6 +18,15 @@ def forget_input(home: Home, target: str) -> list[Partition]:
     inventory.forget(home, target)
     after = inventory.remembered(home)
     return [p for p in plan.partitions(home, before) if before.of(p.family, p.key) and not after.of(p.family, p.key)]
+
+
+def orphans(home: Home) -> list[Partition]:
+    """Partitions of a source that were built from others, none of which is left."""
+    found = inventory.remembered(home)
+    families = [family for family in all_families() if family.keys and plan.is_data(family)]
+    listed = plan.partitions(home, found, families)
+    built = [Partition(family, key) for family in families for key in home.manifests(steps_of(family)[0].name)]
+    return [partition for partition in built if partition not in listed]
 
 
 def withdraw(home: Home, partition: Partition) -> None:

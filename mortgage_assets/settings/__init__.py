@@ -25,6 +25,10 @@ class FetchSettings(Section):
     """The Data Browser API, for years from 2018."""
     historic_url: str = "https://files.consumerfinance.gov/hmda-historic-loan-data"
     """The folder of the 2007-17 files."""
+    surnames_url: str = "https://www2.census.gov/topics/genealogy"
+    """The Census Bureau's folder of surname tables."""
+    areas_url: str = "https://raw.githubusercontent.com/cfpb/proxy-methodology/master"
+    """The CFPB's repository of adults by area and race."""
 
 
 class Settings(Section):

@@ -55,7 +55,8 @@ def _sample(connection: duckdb.DuckDBPyConnection, query: str) -> list[dict[str,
 
 def range_fault(connection: duckdb.DuckDBPyConnection, table: Table, path: Path) -> tuple[str, list[dict[str, Any]]]:
     """The first broken rule of type or range, with rows that break it. Empty if there is none."""
-    rules = [(column, *rule) for column in table.columns for rule in _rules(column)]
+    stored = pq.read_schema(path).names
+    rules = [(column, *rule) for column in table.columns if column.name in stored for rule in _rules(column)]
     if not rules:
         return "", []
     # A filter of its own is tested on a column's dictionary, and not on every row.

@@ -17,13 +17,17 @@ def _limit(*files: str) -> list[int]:
     return [int(word) for word in words] if all(word.isdigit() for word in words) else []
 
 
-def threads() -> int:
-    """This worker's share of the cores, within a container's limit."""
-    if (share := os.environ.get(_THREAD_VARIABLES[0], "")).isdigit():
-        return max(1, int(share))
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+def cores() -> int:
+    """The machine's cores, within a container's limit."""
+    count = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
     quota = _limit("cpu.max", "cpu/cpu.cfs_quota_us", "cpu/cpu.cfs_period_us")
-    return min(cores, max(1, quota[0] // quota[1])) if quota else cores
+    return min(count, max(1, quota[0] // quota[1])) if quota else count
+
+
+def threads() -> int:
+    """This worker's share of the cores."""
+    share = os.environ.get(_THREAD_VARIABLES[0], "")
+    return max(1, int(share)) if share.isdigit() else cores()
 
 
 def workers() -> int:

@@ -2,7 +2,7 @@
 
 import shutil
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager
 from dataclasses import asdict
 from datetime import UTC, datetime
@@ -115,20 +115,24 @@ class Stage:
         self.facts |= asdict(result)
 
     @contextmanager
-    def writer(self, table: Table, is_bulk: bool = False) -> Iterator[Callable[[Rows], None]]:
+    def writer(
+        self, table: Table, is_bulk: bool = False, leave_out: Collection[str] = ()
+    ) -> Iterator[Callable[[Rows], None]]:
         """Stream rows into a table. The partition's own column is filled in.
 
         In bulk, text is taken dictionary-encoded, compression is lighter, and only keys get statistics.
+        The columns in `leave_out` are not stored, and read as null.
         """
         if table not in (*self.step.tables, FINDINGS):
             raise ValueError(f"{self.step.name} does not declare the table {table.name}")
         path = self.staged[table] = self.file(table.file_name(self.key, self.step.name))
-        schema, options = table.arrow, dict[str, Any](compression="zstd")
+        schema = pa.schema(field for field in table.arrow if field.name not in leave_out)
+        options: dict[str, Any] = {"compression": "zstd"}
         if is_bulk:
             encoded = pa.dictionary(pa.int32(), pa.string())
             schema = pa.schema((f.name, encoded if f.type == pa.string() else f.type) for f in schema)
             options = {
-                "use_dictionary": [c.name for c in table.columns if c.type == "VARCHAR"],
+                "use_dictionary": [field.name for field in schema if field.type == encoded],
                 "write_statistics": [self.step.family.column, *table.key],
                 "compression": "lz4",
                 "write_batch_size": 1 << 14,

@@ -66,6 +66,8 @@ class Step:
     """Steps of other families, of which it reads the partitions that belong to its study's source."""
     reads_all: tuple[str, ...] = ()
     """Steps of other families, of which it reads every partition."""
+    narrow: str = ""
+    """`module:function` of a Manifest and this partition's key: whether that partition of `reads_all` is read."""
     reads_itself: bool = False
     """It keeps a history, and so reads what it last published."""
     files: str = ""
