@@ -1,38 +1,45 @@
-"""Portfolio history from every Freddie Mac row: transitions, vintage curves, losses and a forecast."""
+"""Portfolio history from every row of each agency: transitions, vintage curves, losses and a forecast."""
 
 from mortgage_assets.analyses.interface import Analysis, Section
-from mortgage_assets.analyses.portfolio import tables
-from mortgage_assets.sources.freddie import VINTAGES
-from mortgage_assets.warehouse.step import EVERY_STEP as EVERY_STEP
-from mortgage_assets.warehouse.step import STUDIES as STUDIES
+from mortgage_assets.analyses.portfolio.tables import portfolio_tables
+from mortgage_assets.loans.agency import Agency, agencies
 from mortgage_assets.warehouse.step import Step
 
-_STEPS = (
-    Step(
-        "transitions",
-        VINTAGES,
+
+def _steps(agency: Agency) -> tuple[Step, ...]:
+    tables = portfolio_tables(agency.prefix)
+    transitions = Step(
+        tables.transitions.name,
+        agency.vintages,
         "mortgage_assets.analyses.portfolio.transitions:build",
         "Monthly moves between delinquency states, and the Markov forecast that follows from them.",
         version=1,
-        tables=(tables.TRANSITIONS, tables.FORECASTS),
+        tables=(tables.transitions, tables.forecasts),
         provides=("portfolio",),
-        needs=("freddie_originations",),
-    ),
-    Step(
-        "vintage_curves",
-        VINTAGES,
+    )
+    curves = Step(
+        tables.vintage_curves.name,
+        agency.vintages,
         "mortgage_assets.analyses.portfolio.history:build",
         "Underwriting and delinquency by quarter, cumulative curves, cures and loss severity.",
         version=1,
         tables=(
-            tables.VINTAGE_CURVES,
-            tables.QUARTERLY_ORIGINATIONS,
-            tables.QUARTERLY_DELINQUENCY,
-            tables.VINTAGE_LOSSES,
+            tables.vintage_curves,
+            tables.quarterly_originations,
+            tables.quarterly_delinquency,
+            tables.vintage_losses,
         ),
         provides=("portfolio",),
-        needs=("freddie_originations", "freddie_cohorts"),
+        needs=(agency.tables.cohorts.name,),
+    )
+    return agency.step(transitions), agency.step(curves)
+
+
+ANALYSES = (
+    Analysis(
+        "portfolio",
+        steps=tuple(step for agency in agencies() for step in _steps(agency)),
+        sections=(Section("Portfolio history", "mortgage_assets.analyses.portfolio.section:portfolio", 20),),
+        views=tuple(view for agency in agencies() for view in portfolio_tables(agency.prefix).views),
     ),
 )
-_SECTIONS = (Section("Portfolio history", "mortgage_assets.analyses.portfolio.section:portfolio", 20),)
-ANALYSES = (Analysis("portfolio", _STEPS, _SECTIONS, views=(tables.TRANSITION_MATRIX, tables.STAY_CURRENT)),)

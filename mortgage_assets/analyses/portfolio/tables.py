@@ -1,9 +1,13 @@
-"""The history of the Freddie Mac portfolio, from every row."""
+"""The history of an agency's portfolio, from every row."""
 
-from mortgage_assets.warehouse.schema import VINTAGE, Table, count, date, number, small, text, tiny
+from dataclasses import dataclass, replace
+
+from mortgage_assets.loans.schemas import VINTAGE
+from mortgage_assets.warehouse.schema import Table, count, date, number, small, text, tiny
 
 OPEN_STATES = ("current", "1", "2", "3", "4", "5", "6", "7+", "reo")
 EXIT_STATES = ("prepaid", "charged_off", "removed")
+STATES = (*OPEN_STATES, *EXIT_STATES)
 _PAIR = (
     text("from_state", "current, 1 to 6 or 7+ months late, or reo"),
     text("to_state", "The same, or prepaid, charged_off or removed"),
@@ -21,7 +25,7 @@ TRANSITIONS = Table(
         tiny("age_years", "Whole years from the first payment month to that month"),
         *_PAIR,
         number("next_balance_usd", "Their balance after it"),
-        number("interest_usd", "Interest on the instalments that the move implies were paid"),
+        number("interest_usd", "Interest on the installments that the move implies were paid"),
         number("loss_usd", "Losses booked with it"),
     ),
     key=("month", "age_years", "from_state", "to_state"),
@@ -118,3 +122,44 @@ FORECASTS = Table(
         number("actual", "What happened; null in the future"),
     ),
 )
+
+
+@dataclass(frozen=True)
+class PortfolioTables:
+    """The tables above, under one agency's names."""
+
+    transitions: Table
+    forecasts: Table
+    vintage_curves: Table
+    quarterly_originations: Table
+    quarterly_delinquency: Table
+    vintage_losses: Table
+    transition_matrix: Table
+    stay_current: Table
+
+    @property
+    def views(self) -> tuple[Table, ...]:
+        return self.transition_matrix, self.stay_current
+
+
+def portfolio_tables(prefix: str) -> PortfolioTables:
+    """The tables of the agency with this prefix."""
+
+    def named(table: Table) -> Table:
+        return replace(
+            table,
+            name=prefix + table.name,
+            row=table.row.replace(f"FROM {table.name}", f"FROM {prefix}{table.name}"),
+            query=table.query.replace("FROM transitions", f"FROM {prefix}transitions"),
+        )
+
+    return PortfolioTables(
+        transitions=named(TRANSITIONS),
+        forecasts=named(FORECASTS),
+        vintage_curves=named(VINTAGE_CURVES),
+        quarterly_originations=named(QUARTERLY_ORIGINATIONS),
+        quarterly_delinquency=named(QUARTERLY_DELINQUENCY),
+        vintage_losses=named(VINTAGE_LOSSES),
+        transition_matrix=named(TRANSITION_MATRIX),
+        stay_current=named(STAY_CURRENT),
+    )

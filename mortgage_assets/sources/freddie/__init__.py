@@ -1,6 +1,9 @@
 """Freddie Mac's Single-Family Loan-Level Dataset."""
 
-from mortgage_assets.sources.freddie import tables
+from datetime import date
+
+from mortgage_assets.loans import agency
+from mortgage_assets.sources.freddie.tables import TABLES
 from mortgage_assets.sources.interface import INPUT_FILES, Source
 from mortgage_assets.sources.reading import READ_GATES
 from mortgage_assets.sources.reading.tables import REJECTED_ROWS
@@ -13,63 +16,40 @@ VINTAGES = Family(
     file_kinds=("originations", "performance"),
     file_names=r"(?i)^(sample|historical_data)",
 )
-_STEPS = (
-    Step(
-        "freddie_originations",
-        VINTAGES,
-        "mortgage_assets.sources.freddie.vintage:build",
-        "Freddie Mac's files, cleaned. A vintage's originations and performance are published together.",
-        version=1,
-        provides=("study_rows",),
-        files=INPUT_FILES,
-        tables=(tables.FREDDIE_ORIGINATIONS, tables.FREDDIE_PERFORMANCE, REJECTED_ROWS),
-        also=("freddie_performance",),
-        gates=READ_GATES
-        | {
-            "performance_has_origination": "Every loan with performance rows has an origination",
-            "mature_loans_have_performance": "At most 1% of the loans a year into their life have no performance",
-            "delinquency_is_known": "Most performance rows say how late the loan is",
-        },
-        warnings={"loss_reconciles": "Each loss equals its parts within $1"},
-    ),
-    Step(
-        "freddie_cohorts",
-        VINTAGES,
-        "mortgage_assets.sources.freddie.labels:build",
-        "Three delinquency labels at each horizon, on calendar months since the first payment.",
-        version=1,
-        provides=("study_rows",),
-        reads_itself=True,
-        if_skipped="No cohorts",
-        tables=(tables.FREDDIE_COHORTS, tables.FREDDIE_OUTCOMES, tables.FREDDIE_RESTATEMENTS),
-        needs=("freddie_originations",),
-        settings=("horizons",),
-    ),
-    Step(
-        "freddie_sample",
-        VINTAGES,
-        "mortgage_assets.sources.freddie.sample:build_freddie",
-        "The loans with the smallest seeded hashes, which stay the same after a new release.",
-        version=1,
-        provides=("study_rows",),
-        tables=(tables.FREDDIE_SAMPLE,),
-        needs=("freddie_originations",),
-        settings=("seed", "sample_rows"),
-    ),
+FREDDIE = agency.Agency(
+    "freddie", "Freddie Mac", VINTAGES, TABLES, "freddie_originations", relief_reported_from=date(2014, 1, 1)
 )
+_READ = Step(
+    "freddie_originations",
+    VINTAGES,
+    "mortgage_assets.sources.freddie.vintage:build",
+    "Freddie Mac's files, cleaned. A vintage's originations and performance are published together.",
+    version=1,
+    provides=("study_rows", agency.HISTORIES),
+    files=INPUT_FILES,
+    tables=(TABLES.originations, TABLES.performance, REJECTED_ROWS),
+    also=("freddie_performance",),
+    gates=READ_GATES | agency.LOAN_GATES,
+    warnings={"loss_reconciles": "Each loss equals its parts within $1"},
+)
+_OFFERS = {
+    "agency": "mortgage_assets.sources.freddie:FREDDIE",
+    "applications": "mortgage_assets.sources.freddie.offers:applications",
+    "loan_history": "mortgage_assets.sources.freddie.offers:loan_history",
+}
 SOURCES = (
     Source(
         "freddie",
         "Freddie Mac loans",
         families=(VINTAGES,),
-        steps=_STEPS,
+        steps=(_READ, *FREDDIE.labeling_steps()),
         recognize="mortgage_assets.sources.freddie.layouts:recognise",
         survey="mortgage_assets.sources.freddie.survey:survey",
-        study_rows="mortgage_assets.sources.freddie.study:freddie",
+        study_rows=agency.STUDY_ROWS,
         built_in_study="delinquency",
-        settings=("label", "horizon_months"),
+        settings=agency.STUDY_SETTINGS,
         is_default=True,
-        plausible_auc=0.90,
-        offers={"observed_loss": "mortgage_assets.sources.freddie.study:observed_loss"},
+        plausible_auc=agency.PLAUSIBLE_AUC,
+        offers=agency.OFFERS | _OFFERS,
     ),
 )

@@ -22,7 +22,7 @@ MAX_EXPANSION = 500
 """Unpacked over packed size. Real files reach about 20."""
 EXPANSION_ALLOWANCE = 32 << 20
 CHUNK = 1 << 20
-TEXT_SUFFIXES = {".txt", ".csv", ".tsv", ".psv", ".dat", ".zip", ".gz", ""}
+TEXT_SUFFIXES = {".txt", ".csv", ".tsv", ".psv", ".dat", ".data", ".dta", ".xlsx", ".zip", ".gz", ""}
 
 
 class Layer(NamedTuple):

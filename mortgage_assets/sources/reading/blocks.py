@@ -254,3 +254,8 @@ def read_rows(
                 yield table
             if len(tally.rejected) > max(100_000, 0.01 * tally.lines):
                 return
+
+
+def with_plain_text(table: pa.Table) -> pa.Table:
+    """The same rows, with text that is no longer dictionary-encoded."""
+    return table.cast(pa.schema(f.with_type(pa.string()) if f.type == TEXT else f for f in table.schema))

@@ -1,0 +1,16 @@
+"""Months as whole numbers, so that the time between two is a subtraction."""
+
+import numpy as np
+import pyarrow as pa
+
+DAYS_A_MONTH = 365.25 / 12
+
+
+def month_numbers(first_days: pa.Array | pa.ChunkedArray) -> np.ndarray:
+    """Months since January 1970, from the first day of each. A null gives 0.
+
+    The first of a month is never more than three days from a multiple of the mean month, so rounding is exact. It is
+    many times quicker than a calendar conversion.
+    """
+    days = first_days.cast(pa.int32()).fill_null(0).to_numpy()
+    return np.asarray(np.rint(days / DAYS_A_MONTH), np.int32)
