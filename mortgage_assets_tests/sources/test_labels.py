@@ -3,7 +3,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from mortgage_assets.sources.freddie.tables import LABELS
+from mortgage_assets.loans.schemas import LABELS
 from mortgage_assets_tests.support import build, origination, performance, query, save, yyyymm
 
 CUTOFF = 202212
