@@ -1,6 +1,7 @@
 """The command that records and runs a study on a user's own table."""
 
 import re
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -9,6 +10,52 @@ import click
 from mortgage_assets.cli.common import FILE, at_home, build_and_report, edit_study, main, split_names
 from mortgage_assets.errors import UsageError
 from mortgage_assets.warehouse.home import Home
+
+Command = Callable[..., Any]
+_READING_OPTIONS = (
+    click.option("--sheet", help="The Excel sheet, if several could be meant."),
+    click.option("--decimal", type=click.Choice([".", ","]), help="The decimal mark, if the file cannot tell."),
+    click.option("--day-first/--month-first", default=None, help="How to read 01/02/2024, if the file cannot tell."),
+)
+_STUDY_OPTIONS = (
+    click.option("--good", multiple=True, metavar="VALUE", help="A good value, if the outcome has more than two."),
+    click.option("--name", help="The study's name. [default: the file's stem]"),
+    click.option(
+        "--protected", multiple=True, callback=split_names, metavar="A,B", help="More columns to audit and not model."
+    ),
+    click.option("--period", metavar="COL", help="Dates or years that put the rows in time order."),
+    click.option("--id", metavar="COL", help="The column that identifies a loan."),
+    click.option("--exclude", multiple=True, callback=split_names, metavar="A,B", help="Columns to leave out."),
+    click.option("--weight", metavar="COL", help="Each row's sampling weight."),
+    click.option(
+        "--population-bad-rate",
+        type=click.FloatRange(0, 1, min_open=True, max_open=True),
+        metavar="R",
+        help="The true bad rate, such as 0.03, if the table oversamples bad rows.",
+    ),
+    click.option("--exposure", metavar="COL", help="Each loan's exposure in dollars. [default: the loan amount]"),
+    click.option(
+        "--window-months",
+        type=click.IntRange(1, 360),
+        metavar="N",
+        help="For a table with a row for each loan and month: the months in which a loan can go bad.",
+    ),
+)
+
+
+def reading_options(command: Command) -> Command:
+    """Add the options that say how to read a table file."""
+    for option in reversed(_READING_OPTIONS):
+        command = option(command)
+    return command
+
+
+def table_options(command: Command) -> Command:
+    """Add the options that every study of an own table takes. All but `name` are settings of the same name."""
+    command = reading_options(command)
+    for option in reversed(_STUDY_OPTIONS):
+        command = option(command)
+    return command
 
 
 @main.command()
@@ -21,47 +68,82 @@ from mortgage_assets.warehouse.home import Home
     metavar="VALUE",
     help="Its value for a bad loan or a denial; may be repeated.",
 )
-@click.option("--good", multiple=True, metavar="VALUE", help="A good value, if the outcome has more than two.")
-@click.option("--name", help="The study's name. [default: the file's stem]")
-@click.option(
-    "--protected", multiple=True, callback=split_names, metavar="A,B", help="Columns to audit and never model on."
-)
-@click.option("--period", metavar="COL", help="Dates or years, for an out-of-time test.")
-@click.option("--id", metavar="COL", help="The column that identifies a row.")
-@click.option("--exclude", multiple=True, callback=split_names, metavar="A,B", help="Columns to leave out.")
-@click.option("--score", metavar="COL", help="Your own model's probability of a bad outcome.")
-@click.option("--exposure", metavar="COL", help="Each loan's exposure in dollars.")
 @click.option("--decision", is_flag=True, help="The outcome is a lender's decision, not loan performance.")
-@click.option("--sheet", help="The Excel sheet, if several could be meant.")
-@click.option("--decimal", type=click.Choice([".", ","]), help="The decimal mark, if the file cannot tell.")
-@click.option("--day-first/--month-first", default=None, help="How to read 01/02/2024, if the file cannot tell.")
+@click.option("--score", metavar="COL", help="Your own model's score, in points or as a probability.")
+@table_options
 @at_home
-def study(home: Home, file: Path, name: str | None, bad: tuple[str, ...], good: tuple[str, ...], **values: Any) -> int:
+def study(home: Home, file: Path, name: str | None, **values: Any) -> int:
     """Record and run a study on your own CSV, Parquet or Excel table."""
+    return record_and_run(home, file, name, values | {"kind": None})
+
+
+def record_and_run(
+    home: Home, file: Path | None, name: str | None, values: dict[str, Any], paths: list[Path] | None = None
+) -> int:
+    """Write a study into mortgage.toml, build it and print its summary.
+
+    Args:
+        home: The home.
+        file: An own table, or None for a study of the source that `values` names.
+        name: The study's name. Without one, it is named after the file.
+        values: Settings of the study. None unsets one, and those not named stay as they were.
+        paths: Input files to read first.
+
+    Returns:
+        The exit status.
+    """
     from mortgage_assets.pipeline import plan
-    from mortgage_assets.settings import built_in_studies
     from mortgage_assets.sources import inventory
     from mortgage_assets.warehouse.step import STUDIES
-    from mortgage_assets.warehouse.storage import file_hash
 
-    stem = re.sub(r"[^A-Za-z0-9_-]+", "_", file.stem).strip("_-")[:70] or "table"
-    stored, is_named = inventory.stored_name(home, file), name is not None
-    name = name or stem + ("_table" if stem.lower() in (*built_in_studies(), "index") else "")
-    if (old := home.settings.studies.get(name)) and not old.file:
-        raise UsageError(f"The study '{name}' is one of {old.source} data. Choose another name with --name.")
-    if old and not is_named and old.file != stored:
-        known = home.root / str(old.file)
-        has_only_moved = not known.exists() and inventory.content_of(home, known) == file_hash(file)
-        if not has_only_moved:
-            raise UsageError(f"The study '{name}' is on {old.file}. Pass --name {name} to replace it, or another name.")
-    values |= {"file": stored, "bad": bad[0] if len(bad) == 1 else list(bad), "good": list(good) or None}
-    before = home.settings_text()
-    changed = edit_study(home, name, values | {"decision": values["decision"] or None, "enabled": None})
-    was, code = home.manifest("study_dataset", name), build_and_report(changed, study=name)
-    if code and home.manifest("study_dataset", name) == was and changed.settings_text() != before:
+    values = _as_settings(values) | {"enabled": None}
+    kind = values.get("kind") or "model"
+    if file:
+        values["file"] = inventory.stored_name(home, file)
+        name = _study_name(home, file, name, kind)
+    name = name or kind
+    old = home.settings.studies.get(name)
+    text_before = home.settings_text()
+    changed = edit_study(home, name, values)
+    dataset_before = home.manifest("study_dataset", name)
+    code = build_and_report(changed, paths, study=name)
+    if code and home.manifest("study_dataset", name) == dataset_before and changed.settings_text() != text_before:
         # A study that could not even be read is not recorded, or every later run would fail on it.
         earlier = {key: getattr(old, key) if key in old.model_fields_set else None for key in values} if old else None
         home = edit_study(home, name, earlier)
         plan.record(home, plan.Partition(STUDIES, name), None)
         plan.settle(home, inventory.remembered(home))
     return code
+
+
+def _as_settings(options: dict[str, Any]) -> dict[str, Any]:
+    """Click's values as mortgage.toml holds them. An option that was not given unsets its setting."""
+    values = {key: (list(value) or None) if isinstance(value, tuple) else value for key, value in options.items()}
+    if isinstance(values.get("bad"), list) and len(values["bad"]) == 1:
+        values["bad"] = values["bad"][0]
+    if values.get("decision") is False:
+        values["decision"] = None
+    return values
+
+
+def _study_name(home: Home, file: Path, asked: str | None, kind: str) -> str:
+    """The name to record the study under. Another study is replaced only if the user names it."""
+    from mortgage_assets.settings import built_in_studies
+    from mortgage_assets.sources import inventory
+    from mortgage_assets.warehouse.storage import file_hash
+
+    name = asked or re.sub(r"[^A-Za-z0-9_-]+", "_", file.stem).strip("_-")[:60] or "table"
+    if not asked and name.lower() in (*built_in_studies(), "index"):
+        name += "_table"
+    old = home.settings.studies.get(name)
+    if not asked and old and old.file and old.kind != kind:
+        name += f"_{kind}"
+        old = home.settings.studies.get(name)
+    if old and not old.file:
+        raise UsageError(f"The study '{name}' is one of {old.source} data. Choose another name with --name.")
+    if old and not asked and old.file != inventory.stored_name(home, file):
+        known = home.root / str(old.file)
+        has_only_moved = not known.exists() and inventory.content_of(home, known) == file_hash(file)
+        if not has_only_moved:
+            raise UsageError(f"The study '{name}' is on {old.file}. Pass --name {name} to replace it, or another name.")
+    return name

@@ -6,6 +6,7 @@ from pydantic import Field, model_validator
 
 from mortgage_assets.errors import nearest
 from mortgage_assets.models.interface import CREDIT_MODELS
+from mortgage_assets.settings.columns import ColumnSettings
 from mortgage_assets.settings.experiments import ExperimentSettings
 from mortgage_assets.settings.fairness import FairnessSettings
 from mortgage_assets.settings.models import BoostingSettings, ScorecardSettings
@@ -44,11 +45,11 @@ class StudySettings(Section):
     decision: bool = False
     """The table's outcome is a lender's decision, not loan performance."""
     id: str | None = None
-    """The column that identifies a row. Without it, an id column is looked for, else rows are numbered from 1."""
+    """The column that identifies a loan. Without it, an id column is looked for, else rows are numbered from 1."""
     period: str | None = None
     """The column that orders rows in time."""
     score: str | None = None
-    """The column with your own model's probability of a bad outcome."""
+    """The column with your own model's score: points, or a probability of a bad outcome."""
     cutoff: float | None = None
     """The cut-off of your own score, on its own scale."""
     higher_is_riskier: bool | None = None
@@ -58,17 +59,25 @@ class StudySettings(Section):
     population_bad_rate: Annotated[float, Field(gt=0, lt=1)] | None = None
     """The true bad rate, where the table holds a larger or smaller share of bad rows than the population does."""
     exposure: str | None = None
-    """The column with each loan's exposure in dollars. Without it exposures are equal."""
+    """The column with each loan's exposure in dollars. Without it, the loan amount if there is one."""
+    window_months: Annotated[int, Field(ge=1, le=360)] | None = None
+    """For a table with a row for each loan and month: the months in which a loan can go bad."""
+    columns: dict[str, ColumnSettings] = Field(default={})
+    """By column of the table: what it is, where that is not recognized or is recognized wrongly."""
     protected: list[str] = Field(default=[])
-    """Columns to audit and never to model on, beside those recognised by name."""
+    """Columns to audit and never to model on, beside those recognized by name."""
     reference: dict[str, str] = Field(default={})
     """The group that others are compared with, by attribute."""
     jurisdiction: Literal["US", "UK"] = "US"
     """Selects the protected characteristics and the legal framing."""
     label: Literal["is_90dpd_outside_relief", "is_90dpd", "is_troubled"] = "is_90dpd_outside_relief"
-    """The Freddie Mac label."""
+    """The label of an agency's loans."""
     horizon_months: Annotated[int, Field(ge=3, le=360)] = 24
-    """The Freddie Mac label's window."""
+    """That label's window."""
+    train_on: str | None = None
+    """With the source `agencies`: the one agency whose loans train the model, such as freddie."""
+    test_on: str | None = None
+    """The one agency whose loans test it. Without either setting, the agencies are pooled."""
     lender: str | None = None
     """One HMDA lender to study: an LEI, or before 2018 the agency code, a hyphen and the respondent id."""
     train: list[int | str] = Field(default=[])
@@ -76,7 +85,7 @@ class StudySettings(Section):
     test: list[int | str] = Field(default=[])
     """Test periods. By default, the latest that hold 1,000 bad rows or a fifth of them all."""
     include: list[str] = Field(default=[])
-    """Features to add to the defaults, or columns to keep although they look like ids, leaks or protected."""
+    """Features to add to the defaults, or columns to keep although they look like ids or leaks."""
     all_features: bool = False
     """Add every feature that is otherwise on request."""
     exclude: list[str] = Field(default=[])
@@ -104,6 +113,12 @@ class StudySettings(Section):
         source = with_studies[self.source]
         if any(getattr(self, name) is None for name in source.required_settings):
             raise ValueError(f"a study of the source {source.name} needs {', '.join(source.required_settings)}")
+        if self.file and (self.outcome is None) != (self.bad is None):
+            raise ValueError("'outcome' and 'bad' go together: give both")
+        if self.file and self.outcome is None and self.kind != "examination":
+            raise ValueError("a study of an own table needs outcome, bad")
+        if self.kind == "validation" and not self.score:
+            raise ValueError("a validation needs 'score', the column of the score to review")
         for name in sorted(self.model_fields_set.difference(source.settings)):
             if takers := [other.name for other in with_studies.values() if name in other.settings]:
                 raise ValueError(f"'{name}' applies to source {' or '.join(takers)}, not {self.source}")

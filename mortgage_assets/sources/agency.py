@@ -1,37 +1,51 @@
-"""The rows of a Freddie Mac or HMDA study."""
+"""What the studies of all the agencies' sources share: choosing features from a catalog, and handing over rows."""
 
 from collections.abc import Iterable
 
 import duckdb
 
 from mortgage_assets.errors import UsageError, nearest
+from mortgage_assets.sources.interface import SOURCES
 from mortgage_assets.sources.offered import CATALOGUES
 from mortgage_assets.sources.places import REGION_OF_STATE
+from mortgage_assets.studies.catalog import Catalog
 from mortgage_assets.studies.dataset import Study
 from mortgage_assets.studies.draft import Draft
+from mortgage_assets.studies.roles import ROLES
 from mortgage_assets.warehouse.manifest import Manifest
 from mortgage_assets.warehouse.stage import Stage
 
 
+def _catalog(source: str) -> Catalog:
+    return SOURCES[source].offer("features") or CATALOGUES[source]  # TRANSITIONAL
+
+
 def describe_study(stage: Stage, outcome: str, sources: list[Manifest]) -> Study:
+    """A study with the features that the source's catalog and the settings choose.
+
+    Args:
+        stage: The stage of `study_dataset`.
+        outcome: What a bad row is, in words.
+        sources: The partitions that the rows come from, earliest first.
+    """
     settings = stage.study
-    catalogue = CATALOGUES[settings.source]
-    optional = {feature.name: why for feature, why in catalogue.optional}
-    every = [*catalogue.default, *(feature for feature, _ in catalogue.optional)]
+    catalog = _catalog(settings.source)
+    every = [*catalog.default, *catalog.optional]
+    known = [feature.name for feature in every]
     for name in [*settings.include, *settings.exclude, *settings.directions]:
-        if name in catalogue.forbidden and name not in settings.exclude:
-            raise UsageError(f"'{name}' can never be a feature: {catalogue.forbidden[name]}.")
-        if name not in (known := [feature.name for feature in every]) and name not in catalogue.forbidden:
-            raise UsageError(f"'{name}' is no feature of this source. {nearest(name, known)}")
-    excluded = {
-        name: f"on request only: {why}"
-        for name, why in optional.items()
-        if not settings.all_features and name not in settings.include
-    } | dict.fromkeys(settings.exclude, "left out in the settings")
+        if name in catalog.forbidden and name not in settings.exclude:
+            raise UsageError(f"'{name}' can never be a feature: {catalog.forbidden[name]}.")
+        if name not in known and name not in catalog.forbidden:
+            raise UsageError(f"'{name}' is not a feature of this source. {nearest(name, known)}")
+    excluded = {}
+    for feature in catalog.optional:
+        if not settings.all_features and feature.name not in settings.include:
+            excluded[feature.name] = f"on request only: {ROLES[feature.role].why}"
+    excluded |= dict.fromkeys(settings.exclude, "left out in the settings")
     return Study(
         stage.key,
         settings.source,
-        is_decision=settings.source != "freddie",
+        is_decision=catalog.is_decision,
         outcome=outcome,
         features=[feature for feature in every if feature.name not in excluded],
         optional_features=[f for f in every if f.name in excluded and f.name not in settings.exclude],
@@ -45,9 +59,10 @@ def describe_study(stage: Stage, outcome: str, sources: list[Manifest]) -> Study
 def draft_from(
     study: Study, query: duckdb.DuckDBPyRelation, funnel: dict[str, int], attributes: Iterable[str] = ()
 ) -> Draft:
+    """Part a query's columns into the study's rows, features and protected attributes."""
     frame = query.to_arrow_table().to_pandas(strings_to_categorical=True)
     features = [feature.name for feature in study.features + study.optional_features]
     groups = [name for name in attributes if name in frame]
     rows = frame.drop(columns=features + groups).astype({"row_id": "str", "period": "str", "is_bad": "boolean"})
     rows["region"] = rows["region"].astype("str").map(REGION_OF_STATE)
-    return Draft(study, rows, frame[features], frame[groups], funnel, forbidden=CATALOGUES[study.source].forbidden)
+    return Draft(study, rows, frame[features], frame[groups], funnel, forbidden=_catalog(study.source).forbidden)

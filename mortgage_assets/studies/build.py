@@ -53,7 +53,7 @@ def build(stage: Stage) -> None:
     stage.sizes = {"training rows": int(sizes.get("train", 0)), "test rows": int(sizes.get("test", 0))}
     stage.facts |= {"is_simulated": study.is_simulated, "features": [feature.name for feature in study.features]}
     data.X = data.X[[feature.name for feature in study.features + study.optional_features]]
-    save_dataset(stage, data, population)
+    save_dataset(stage, data, population, pd.DataFrame())
 
 
 def _population(draft: Draft, data: Dataset) -> Population:

@@ -8,12 +8,28 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from mortgage_assets.studies.features import Feature
+from mortgage_assets.studies.roles.people import NOT_PROVIDED as NOT_PROVIDED
 from mortgage_assets.studies.tables import STUDY_DATASET
 from mortgage_assets.warehouse.reader import Reader
 from mortgage_assets.warehouse.stage import Stage
 from mortgage_assets.warehouse.storage import read_json, write_json
 
-NOT_PROVIDED = "Not provided"
+_GROUP = "group:"
+"""Stands before an attribute's name in a stored file, where it must be told from other columns."""
+_PROXY = "race_probability:"
+
+
+@dataclass(frozen=True)
+class ColumnUse:
+    """What one column was taken for: a row of the view `study_columns`."""
+
+    name: str
+    role: str
+    """A role's name, `unrecognized`, or what the settings made it: `outcome`, `period`, `own_score`, `exposure`."""
+    is_feature: bool
+    reason: str
+    is_assumed: bool = False
+    """It is a feature that nothing shows to be known at application."""
 
 
 @dataclass(frozen=True)
@@ -26,6 +42,8 @@ class Attribute:
     """The groups that stand for an unknown value."""
     parts: list[str] = field(default_factory=list)
     """The attributes that it combines, if it is an intersection that stays out of `bias_audit`."""
+    role: str = ""
+    """What it is, such as `race`, `sex` or `age`; empty for an intersection or if that is not known."""
 
 
 @dataclass
@@ -60,6 +78,18 @@ class Study:
     """`lgd`, `bad` and `resolved`, where the training loans show what a bad loan costs."""
     unfit: str = ""
     """Why no model can be fitted, so that only the observed outcomes are audited."""
+    kind: Literal["model", "validation", "examination"] = "model"
+    columns: list[ColumnUse] = field(default_factory=list)
+    protected_features: dict[str, str] = field(default_factory=dict)
+    """Features that are protected attributes, because the settings insist, each with its role. They stay audited."""
+    score_column: str | None = None
+    """The column of the user's own score."""
+    headline_periods: list[str] = field(default_factory=list)
+    """The periods that the audit's headline covers; empty if all."""
+    population_note: str = ""
+    """Which periods were set aside, and why."""
+    weighting: str = ""
+    """Where the rows' weights come from, in words; empty if rows weigh alike."""
 
 
 @dataclass
@@ -73,6 +103,8 @@ class Dataset:
     """A column for each feature, the optional ones too."""
     groups: pd.DataFrame
     """A Categorical column for each protected attribute."""
+    race_probabilities: pd.DataFrame | None = None
+    """Where race is missing and could be estimated, a column for each group. Never a feature."""
 
     @property
     def y(self) -> NDArray[np.bool_]:
@@ -105,7 +137,12 @@ class Dataset:
     def take(self, rows: Any) -> "Dataset":
         """The rows at these positions or under this mask, numbered afresh."""
         index = np.asarray(rows)
-        return Dataset(self.study, *(f.iloc[index].reset_index(drop=True) for f in (self.rows, self.X, self.groups)))
+
+        def chosen(frame: pd.DataFrame) -> pd.DataFrame:
+            return frame.iloc[index].reset_index(drop=True)
+
+        proxies = None if self.race_probabilities is None else chosen(self.race_probabilities)
+        return Dataset(self.study, chosen(self.rows), chosen(self.X), chosen(self.groups), proxies)
 
     def split(self, *names: Literal["train", "test", "unlabelled"]) -> "Dataset":
         return self.take(self.rows["split"].isin(names))
@@ -116,34 +153,62 @@ class Population:
     """Counts of every row with an outcome, sampled or not. Both frames have one row per combination."""
 
     counts: pd.DataFrame
-    """period, segment (HMDA's purpose and lien, else `all`), is_headline, n, bad."""
+    """period, segment (HMDA's purpose and lien, else `all`), is_headline, n, bad.
+
+    Where rows have weights, also the sums weight, bad_weight and weight_squared.
+    """
     groups: pd.DataFrame
 
 
-def save_dataset(stage: Stage, data: Dataset, population: Population) -> None:
+def save_dataset(stage: Stage, data: Dataset, population: Population, role_columns: pd.DataFrame) -> None:
     write_json(stage.study_file("study.json"), asdict(data.study))
     stage.write(STUDY_DATASET, data.rows)
-    pd.concat([data.X, data.groups], axis=1).to_parquet(stage.study_file("dataset.parquet"))
-    counts = pd.concat([population.counts, population.groups.add_prefix("group:")], axis=1)
+    groups = data.groups.rename(columns={name: _GROUP + name for name in data.groups if name in data.X})
+    parts = [data.X, groups]
+    if data.race_probabilities is not None:
+        parts.append(data.race_probabilities.add_prefix(_PROXY))
+    pd.concat(parts, axis=1).to_parquet(stage.study_file("dataset.parquet"))
+    role_columns.to_parquet(stage.study_file("roles.parquet"))
+    counts = pd.concat([population.counts, population.groups.add_prefix(_GROUP)], axis=1)
     counts.to_parquet(stage.study_file("population.parquet"))
 
 
 def load_study(home: Reader, name: str) -> Study:
-    stored = read_json(home.study_file(name, "study.json"))
-    for part, kind in (("features", Feature), ("optional_features", Feature), ("attributes", Attribute)):
-        stored[part] = [kind(**item) for item in stored[part]]
-    return Study(**stored)
+    return study_from(read_json(home.study_file(name, "study.json")))
+
+
+def study_from(stored: dict[str, Any]) -> Study:
+    """A study from its stored JSON."""
+    kinds = {"features": Feature, "optional_features": Feature, "attributes": Attribute, "columns": ColumnUse}
+    parts = {part: [kind(**item) for item in stored.get(part, [])] for part, kind in kinds.items()}
+    return Study(**(stored | parts))
 
 
 def load_dataset(home: Reader, name: str) -> Dataset:
     study = load_study(home, name)
-    columns = pd.read_parquet(home.study_file(name, "dataset.parquet"))
-    attributes = [attribute.name for attribute in study.attributes]
     rows = home.read(STUDY_DATASET, name).drop(columns="study").astype({"is_bad": "boolean"})
-    return Dataset(study, rows, columns.drop(columns=attributes), columns[attributes])
+    # A table without columns is stored without its number of rows.
+    stored = pd.read_parquet(home.study_file(name, "dataset.parquet")).reindex(rows.index)
+    attributes = {_GROUP + a.name if _GROUP + a.name in stored else a.name: a.name for a in study.attributes}
+    proxies = {column: column.removeprefix(_PROXY) for column in stored if column.startswith(_PROXY)}
+    return Dataset(
+        study,
+        rows,
+        X=stored.drop(columns=[*attributes, *proxies]),
+        groups=stored[list(attributes)].rename(columns=attributes),
+        race_probabilities=stored[list(proxies)].rename(columns=proxies) if proxies else None,
+    )
+
+
+def load_role_columns(home: Reader, name: str) -> pd.DataFrame:
+    """An own table's recognized columns, features or not, named by role and row for row with the dataset.
+
+    Ratios and rates are in percent, terms in months and money in dollars. No personal column is among them.
+    """
+    return pd.read_parquet(home.study_file(name, "roles.parquet"))
 
 
 def load_population(home: Reader, name: str) -> Population:
     stored = pd.read_parquet(home.study_file(name, "population.parquet"))
-    groups = stored.filter(regex="^group:")
-    return Population(stored.drop(columns=groups.columns), groups.rename(columns=lambda c: c.removeprefix("group:")))
+    groups = stored.filter(regex=f"^{_GROUP}")
+    return Population(stored.drop(columns=groups.columns), groups.rename(columns=lambda c: c.removeprefix(_GROUP)))

@@ -1,9 +1,19 @@
 """What a model may know about a feature, whichever source it came from."""
 
+import re
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
+import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
+
+from mortgage_assets.studies.roles import ROLES
+
+RARE = "Other (rare)"
+"""Stands for every category that too few people hold to be modeled or shown."""
+MIN_PEOPLE = 10
+"""Fewer people than this could be recognized from their category or group."""
 
 
 @dataclass(frozen=True)
@@ -39,19 +49,60 @@ class Feature:
     """Values, such as a bureau's -7, that are codes and not quantities. In a frame they stay as they are."""
     special_words: dict[str, float] = field(default_factory=dict)
     """Words among the numbers, such as EXEMPT, in upper case, each with the special value that stands for it."""
+    reason_if_high: str = ""
+    reason_if_low: str = ""
+    """Sentences around `{value}` for a number above or below the baseline's, whatever its direction."""
+    reason_if_unknown: str = ""
+    categories: list[str] = field(default_factory=list)
+    """The categories that enough training rows hold, if others were pooled as `RARE`. Empty if none was."""
+
+    @property
+    def reason_code(self) -> str:
+        """The stable code of its reason group."""
+        return re.sub(r"\W+", "_", self.story or self.name).upper()
+
+    @property
+    def is_standard_factor(self) -> bool:
+        """Whether it is a recognized underwriting factor, such as a credit score or an LTV."""
+        return self.role in ROLES and ROLES[self.role].use == "factor"
+
+    def clean(self, values: NDArray[np.float64]) -> NDArray[np.float64]:
+        """Numbers with NaN in place of the codes for unknown."""
+        return np.where(np.isin(values, self.unknown_codes), np.nan, values)
+
+    def pool(self, values: "pd.Categorical | pd.Series") -> pd.Categorical:
+        """Categories as the models see them: where rare ones were pooled in training, any but the kept are `RARE`."""
+        given = pd.Categorical(values)
+        if not self.categories:
+            return given
+        pooled = [
+            value if is_kept else RARE
+            for value, is_kept in zip(given.categories, given.categories.isin(self.categories), strict=True)
+        ]
+        return pd.Categorical(pd.array(pooled, "str")).take(given.codes, allow_fill=True)
 
     def say(self, value: Any) -> str:
-        """A value as an applicant would recognise it."""
+        """A value as an applicant would recognize it."""
         if pd.isna(value):
             return "not available"
         if self.kind == "category":
             return self.names.get(value, str(value))
+        if self.unit == "share" and self.role:
+            return f"{round(100 * value, 3):g}%"
         digits = f"{value:,.{3 if abs(value) >= 0.1 else 6}f}".rstrip("0").rstrip(".")
         with_unit = {"usd": f"${digits}".replace("$-", "-$"), "pct": f"{digits}%", "months": f"{digits} months"}
         return self.names.get(digits) or with_unit.get(self.unit, digits)
 
 
+def select_list(features: list[Feature]) -> str:
+    """SQL that computes the features from the source's table: the same for training and for scoring."""
+    return ", ".join(
+        f"({f.sql or f.name})::{'DOUBLE' if f.kind == 'number' else 'VARCHAR'} AS {f.name}" for f in features
+    )
+
+
 def infer_features(frame: pd.DataFrame) -> list[Feature]:
+    """A feature without a role for each column, a number or a category by its type."""
     return [
         Feature(str(name), "number" if pd.api.types.is_numeric_dtype(column) else "category", str(name))
         for name, column in frame.items()

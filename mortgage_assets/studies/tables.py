@@ -24,8 +24,21 @@ STUDY_DATASET = Table(
     key=("row_id",),
 )
 
+STUDY_COLUMNS = Table(
+    "study_columns",
+    "A column of a study's table or source, with what it was taken for.",
+    (
+        STUDY,
+        text("column_name", "The column's name in the table", required=True),
+        text("role", "Its column role, or `unrecognized`", required=True),
+        flag("is_feature", "The models may use it"),
+        text("reason", "Why it is a feature, or why not"),
+    ),
+    key=("column_name",),
+)
+
 STUDY_FUNNEL = Table(
     "study_funnel",
-    "A stage on the way from rows read to rows modelled, in order.",
+    "A stage on the way from rows read to rows modeled, in order.",
     (STUDY, text("stage", "What the remaining rows have in common"), count("rows", "Rows that remain", low=0)),
 )

@@ -9,9 +9,9 @@ SOURCES = (
         study_rows="mortgage_assets.sources.table.rows:load",
         settings=(
             *("file", "sheet", "decimal", "day_first", "outcome", "bad", "good", "decision", "id", "period"),
-            *("score", "exposure", "protected", "weight"),
+            *("score", "exposure", "protected", "weight", "window_months", "columns"),
         ),
-        required_settings=("file", "outcome", "bad"),
+        required_settings=("file",),
         offers={"lending_records": "mortgage_assets.sources.table.records:lending_records"},
     ),
 )

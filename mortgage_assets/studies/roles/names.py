@@ -1,0 +1,87 @@
+"""Spell a column's name out in plain words, however it was abbreviated or run together."""
+
+import re
+import unicodedata
+from collections.abc import Container
+
+_SHORT_FORMS = """
+    account: acct acc accnt | address: addr | age: edad | amortization: amort amrtzn amrt | amount: amt amnt
+    annual: ann | applicant: app appl applcnt apl | application: appln applic | appraised: appr apprsd
+    african american: afam | average: avg | balance: bal blnc | bankruptcy: bk bankr bkrpt bnkrpt bky
+    birth: dob yob bday brth bdate | borrower: borr bor brwr bo borrwr bwr brw | branch: brnch | business: bus biz
+    channel: chnl chan | charge off: chargeoff chgoff chrgoff | citizenship: ctzn ctznshp
+    cltv: ocltv hcltv tltv htltv comltv | co applicant: coapp coappl | co borrower: cobor coborr cob cbor
+    code: cd cde | collection: coll colls | condominium: condomin | count: cnt ct | country: cntry ctry
+    county: cnty | credit: cred crdt cr | credit line age: clage | credit score: cscore crscore
+    current: cur curr crnt | current ltv: eltv mtmltv | customer: cust | date: dt dte | day: dys
+    debt income: debtinc | default: dflt def | delinquency: delinq dlq delq dq dlnq dlqncy deliq
+    dependent: dep deps depend depnd | derogatory: derog | disability: dis disab | document: doc docs
+    dti: odti pirat dir | employment: emp empl employ | ethnicity: eth ethn | family: fam fmly
+    first: frst fst | first name: fname | first time home buyer: fthb fthm | flag: flg fl
+    forbearance: forb fb | foreclosure: fc fcl forecl fcls | gender: gndr gend gen | hispanic: hisp
+    history: hist | household: hh hhld | housing ratio: hirat | income: inc incm | indicator: ind
+    inquiry: inq inqs enquiry enq | interest: int intr | language: lang lng | last: lst | last name: lname
+    length: len lngth | loan: ln | ltv: oltv lvrat lvr | marital: mar mrtl marit | marital status: mstatus marstat
+    maturity: matr mat mtrty | modification: mod | month: mth mths mo mos mnth mon mnths
+    mortgage: mtg mort mtge mrtg | name: nm | nationality: natl nat | number: num nbr nb cnt nr n
+    number of credit line: clno | number of inquiry: ninq | occupancy: occ occpy occup | original: orig orgn org
+    outstanding: out outstd | payment: pmt pymt pymnt paymt pmnt | percent: pct perc percentage pcnt
+    preferred: pref | previous: prev prv | principal: prin prncp princ | product: prod | property: prop prpty
+    public: pub | purpose: purp | rate: rt rte | reason: rsn | record: rec | religion: relig rlgn
+    remaining: rem rmng remain | reporting: rpt rptg | reserve: rsrv rsv | revolving: revol rev rvlv
+    score: scr scor | self employed: selfemp | servicer: svcr srvcr | sex: sexo sx | status: stat sts stts
+    term: trm | total: tot ttl | trade: tl tr trd tradeline | type: typ | unit: unt | utilization: util utilisation
+    value: val | weight: wt wgt wght | year: yr yrs | year on job: yoj | zero balance: zb
+    total payment received: totalpymnt
+"""
+ABBREVIATIONS = {
+    short: words.strip()
+    for entry in re.split(r"[|\n]", _SHORT_FORMS)
+    if entry.strip()
+    for words, shorts in [entry.split(":")]
+    for short in shorts.split()
+}
+ORDINARY_WORDS = """
+    acreage arrearage average brokerage coverage footage garage leverage mileage overage package passage percentage
+    shortage stage storage usage vintage marriage message manage advantage damage outage postage heritage village
+    page wage trace grace terrace brace essex sussex middlesex unisex estate statement interstate capacity velocity
+    electricity scarcity contract extract update candidate mandate validate consolidate corporate separate moderate
+    accurate related translate template latest plate correlated inflate valid paid grid bid liquid lifetime overtime
+    sometime island username percent person the and for with has primary secondary main flag indicator status type
+    code group band bucket range category derived reported observed original gross net monthly annual base high low
+    max min sum mean level class revolving unsecured real worse not times serious score text description self
+""".split()  # noqa: SIM905
+"""Words beyond those of the roles. Many are here so that they are not cut up: a percentage is nobody's age."""
+_TWO_LETTER_PARTS = ("co", "id", "no", "of", "to", "is", "at", "in", "on", "dt", "cd", "yr", "nm", "rt")
+_NOT_PLURAL = ("ss", "us", "is", "fips", "nmls", "has", "goods")
+_LONGEST_WORD = 20
+
+
+def _singular(word: str) -> str:
+    if word in ABBREVIATIONS or len(word) < 4 or not word.endswith("s") or word.endswith(_NOT_PLURAL):
+        return word
+    if word.endswith("ies"):
+        return word[:-3] + "y"
+    return word[:-2] if word.endswith(("sses", "ches", "xes", "uses")) and word != "spouses" else word[:-1]
+
+
+def _parts(word: str, vocabulary: Container[str]) -> list[str]:
+    """The fewest known words that make up this one, or the word itself if none do."""
+    best: dict[int, list[str]] = {0: []}
+    for end in range(2, len(word) + 1):
+        for start in range(max(0, end - _LONGEST_WORD), end - 1):
+            part = _singular(word[start:end])
+            is_known = part in _TWO_LETTER_PARTS if len(part) < 3 else part in vocabulary or part in ABBREVIATIONS
+            if is_known and start in best and (end not in best or len(best[start]) + 1 < len(best[end])):
+                best[end] = [*best[start], part]
+    return best.get(len(word), [_singular(word)])
+
+
+def phrase(name: str, vocabulary: Container[str]) -> str:
+    """A name as lower-case singular words: `NumOfDependents` and `numdeps` both start with "number"."""
+    plain = unicodedata.normalize("NFKD", name).replace("%", " percent ").replace("#", " number ")
+    spaced = re.sub(r"(?<=[a-z])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z]{2})", " ", plain)
+    words = []
+    for word in re.findall(r"[a-z]+|\d+", spaced.lower()):
+        words += [ABBREVIATIONS.get(part, part) for part in _parts(word, vocabulary)]
+    return " ".join(words)
