@@ -250,4 +250,6 @@ def logistic(
     if weights is None:
         return Fit(coefficients, solution.inverse, intercepts)
     from_penalty = (solution.inverse * ridge) @ solution.inverse
-    return Fit(coefficients, _sandwich(solution, likelihood.squares(coefficients, intercepts)) + from_penalty, intercepts)
+    return Fit(
+        coefficients, _sandwich(solution, likelihood.squares(coefficients, intercepts)) + from_penalty, intercepts
+    )
