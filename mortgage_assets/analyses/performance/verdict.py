@@ -21,7 +21,7 @@ def level_fault(level: Estimate, settings: ValidationSettings) -> str:
 
 def calibration_fault(metrics: dict[str, Estimate], p: np.ndarray, settings: ValidationSettings) -> str:
     error = metrics["ece"].value
-    is_off = error >= max(settings.max_ece, ece_noise(p))
+    is_off = error >= max(settings.max_ece, ece_noise(p, p))
     return level_fault(metrics["observed_over_expected"], settings) or (
         f"the calibration error is {error:.3f}, over {settings.max_ece}" if is_off else ""
     )
