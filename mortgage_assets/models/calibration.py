@@ -1,16 +1,22 @@
 """Map a model's log-odds to calibrated ones, strictly increasingly, so that no rank order is lost."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy.optimize import isotonic_regression
 from scipy.special import logit
 
-from mortgage_assets.models.boosting.tuning import stratified_folds
+from mortgage_assets.models.folds import stratified_folds
+from mortgage_assets.models.weights import evidence_weights
 from mortgage_assets.stats.logistic import fit_logistic, with_intercept
 
 SLOPE_PRIOR = 4.0
-"""Pulls the slope towards 1 where there are few rows: a prior standard deviation of 0.5."""
+"""Pulls the slope toward 1 where there are few rows: a prior standard deviation of 0.5."""
+MIN_SLOPE = 0.05
+"""Even a model that ranks no better than chance keeps its order."""
+ROWS_PER_STEP, MAX_STEPS = 25, 20
+"""The isotonic curve has a step for every 25 rows of the rarer outcome, up to 20 steps."""
+CHOICE_FOLDS = 4
 
 
 @dataclass
@@ -23,39 +29,72 @@ class Calibration:
     y: list[float]
 
     def __call__(self, margin: np.ndarray) -> np.ndarray:
-        return np.asarray(
-            np.interp(margin, self.x, self.y) + self.slope * (margin - margin.clip(self.x[0], self.x[-1]))
-        )
+        beyond = margin - np.minimum(np.maximum(margin, self.x[0]), self.x[-1])
+        return np.asarray(np.interp(margin, self.x, self.y) + self.slope * beyond)
 
 
-def platt(margin: np.ndarray, y: np.ndarray) -> Calibration:
-    centre = float(margin.mean())
-    extra = fit_logistic(with_intercept(margin - centre), y, l2=[0, SLOPE_PRIOR], offset=margin)[0][1]
-    slope = max(0.05, 1 + float(extra))
-    level = fit_logistic(np.ones((len(y), 1)), y, offset=slope * (margin - centre))[0][0]
-    return Calibration("platt", slope, [centre], [float(level)])
+UNCALIBRATED = Calibration("none", 1.0, [0.0], [0.0])
 
 
-def isotonic(margin: np.ndarray, y: np.ndarray) -> Calibration:
-    """Isotonic regression on up to 20 quantile bins, joined through the centres of its steps."""
-    line = platt(margin, y)
-    bins = int(np.clip(min(y.sum(), (~y).sum()) // 25, 2, 20))
-    index = np.unique(np.searchsorted(np.quantile(margin, np.arange(1, bins) / bins), margin), return_inverse=True)[1]
-    rows = np.bincount(index)
-    fit = isotonic_regression((np.bincount(index, y) + 0.25) / (rows + 0.5), weights=rows)
-    centres = np.add.reduceat(np.bincount(index, margin), fit.blocks[:-1]) / fit.weights
-    levels = logit(fit.x[fit.blocks[:-1]]) + 1e-6 * np.arange(len(centres))
-    curve = Calibration("isotonic", line.slope, centres.tolist(), levels.tolist())
-    curve.y = (levels + fit_logistic(np.ones((len(y), 1)), y, offset=curve(margin))[0][0]).tolist()
-    return curve
+def _level_shift(log_odds: np.ndarray, y: np.ndarray, weights: np.ndarray) -> float:
+    """What to add to the log-odds for their mean probability to be the bad rate."""
+    coefficients, _ = fit_logistic(np.ones((len(y), 1)), y, weights, offset=log_odds)
+    return float(coefficients[0])
 
 
-def calibrate(margin: np.ndarray, y: np.ndarray, method: str, seed: int) -> Calibration:
-    """On `auto`, isotonic must beat Platt's cross-validated log loss by a standard error."""
-    if method == "auto":
-        fold, gain = stratified_folds(y, 4, seed), np.zeros(len(y))
-        for held in (fold == k for k in range(4)):
-            line, curve = (fit(margin[~held], y[~held])(margin[held]) for fit in (platt, isotonic))
-            gain[held] = np.logaddexp(0, line) - np.logaddexp(0, curve) - y[held] * (line - curve)
-        method = "isotonic" if gain.mean() > gain.std() / np.sqrt(len(y)) else "platt"
-    return (isotonic if method == "isotonic" else platt)(margin, y)
+def platt(margin: np.ndarray, y: np.ndarray, weights: np.ndarray) -> Calibration:
+    """A straight line in log-odds."""
+    center = float(np.average(margin, weights=weights))
+    (_, extra_slope), _ = fit_logistic(with_intercept(margin - center), y, weights, [0, SLOPE_PRIOR], offset=margin)
+    slope = max(MIN_SLOPE, 1 + float(extra_slope))
+    return Calibration("platt", slope, [center], [_level_shift(slope * (margin - center), y, weights)])
+
+
+def isotonic(margin: np.ndarray, y: np.ndarray, weights: np.ndarray) -> Calibration:
+    """Isotonic regression on quantile bins, joined through the centers of its steps."""
+    steps = int(np.clip(min(y.sum(), (~y).sum()) // ROWS_PER_STEP, 2, MAX_STEPS))
+    edges = np.quantile(margin, np.arange(1, steps) / steps)
+    _, step = np.unique(np.searchsorted(edges, margin), return_inverse=True)
+    rows = np.bincount(step, weights)
+    bad_rates = (np.bincount(step, weights * y) + 0.25) / (rows + 0.5)  # Never 0 or 1.
+    fit = isotonic_regression(bad_rates, weights=rows)
+    starts = fit.blocks[:-1]
+    centers = np.add.reduceat(np.bincount(step, weights * margin), starts) / fit.weights
+    levels = logit(fit.x[starts]) + 1e-6 * np.arange(len(centers))  # Strictly rising.
+    curve = Calibration("isotonic", platt(margin, y, weights).slope, centers.tolist(), levels.tolist())
+    return replace(curve, y=(levels + _level_shift(curve(margin), y, weights)).tolist())
+
+
+def _isotonic_is_better(margin: np.ndarray, y: np.ndarray, weights: np.ndarray, seed: int) -> bool:
+    """Whether its cross-validated log loss beats the straight line's by a standard error."""
+    if min(y.sum(), (~y).sum()) < 4 * ROWS_PER_STEP:  # Too few steps to trace a curve.
+        return False
+    fold = stratified_folds(y, CHOICE_FOLDS, seed)
+    gain = np.zeros(len(y))
+    for number in range(CHOICE_FOLDS):
+        held = fold == number
+        line = platt(margin[~held], y[~held], weights[~held])(margin[held])
+        curve = isotonic(margin[~held], y[~held], weights[~held])(margin[held])
+        gain[held] = np.logaddexp(0, line) - np.logaddexp(0, curve) - y[held] * (line - curve)
+    gain *= weights
+    return bool(gain.mean() > gain.std() / np.sqrt(len(y)))
+
+
+def calibrate(
+    margin: np.ndarray, y: np.ndarray, method: str, seed: int, weights: np.ndarray | None = None
+) -> Calibration:
+    """Fit a calibration.
+
+    Args:
+        margin: Log-odds from fits that did not see these rows.
+        y: True where the outcome is bad.
+        method: `platt`, `isotonic`, or `auto` for isotonic only where it is shown to be better.
+        seed: For the folds of `auto`.
+        weights: Sampling weights, in any unit.
+    """
+    weights = evidence_weights(y, weights)
+    counted = weights > 0
+    margin, y, weights = margin[counted], y[counted], weights[counted]
+    if method == "isotonic" or (method == "auto" and _isotonic_is_better(margin, y, weights, seed)):
+        return isotonic(margin, y, weights)
+    return platt(margin, y, weights)

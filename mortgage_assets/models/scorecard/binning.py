@@ -1,12 +1,12 @@
 """A feature's bins and their weight of evidence. Higher WOE is safer."""
 
 import math
-from dataclasses import dataclass, field
 from itertools import pairwise
 
 import numpy as np
 import pandas as pd
 
+from mortgage_assets.models.bins import Bins, factorize
 from mortgage_assets.models.scorecard.merging import Limits, best_partitions
 from mortgage_assets.settings.models import ScorecardSettings
 from mortgage_assets.studies.features import Feature
@@ -20,66 +20,6 @@ USUAL_SHARE, SMALL_BIN_COST = 0.05, 8
 """A bin with less than the usual 5% of the rows must earn this many penalties more."""
 TURN_CHI_SQUARE = 20.0
 """What a peak or valley must earn over the best monotone shape."""
-
-
-@dataclass
-class Bins:
-    """Ordinary bins come first, then special values, Missing, and for a category Unseen, whose WOE is 0."""
-
-    name: str
-    shape: str
-    edges: list[float] = field(default_factory=list)
-    special: list[float] = field(default_factory=list)
-    groups: list[list[str]] | None = None
-    good: list[int] = field(default_factory=list)
-    bad: list[int] = field(default_factory=list)
-    woe: list[float] = field(default_factory=list)
-
-    @property
-    def missing(self) -> int:
-        return len(self.groups) if self.groups is not None else len(self.edges) + 1 + len(self.special)
-
-    @property
-    def information_value(self) -> float:
-        good, bad = np.array(self.good), np.array(self.bad)
-        return float((good / good.sum() - bad / bad.sum()) @ self.woe)
-
-    @property
-    def intervals(self) -> list[tuple[float, float]]:
-        return [] if self.groups is not None else list(pairwise([-math.inf, *self.edges, math.inf]))
-
-    @property
-    def labels(self) -> list[str]:
-        if self.groups is not None:
-            return [*map(", ".join, self.groups), "Missing", "Unseen"]
-        spans = [f"[{exact(low)}, {exact(high)})".replace("[-inf", "(-inf") for low, high in self.intervals]
-        return [*spans, *(f"= {exact(value)}" for value in self.special), "Missing"]
-
-    def locate(self, column: pd.Series) -> np.ndarray:
-        """Each row's bin."""
-        if self.groups is not None:
-            places = {text: i for i, group in enumerate(self.groups) for text in group}
-            codes, texts = factorize(column)
-            return np.array([*(places.get(text, self.missing + 1) for text in texts), self.missing], np.int16)[codes]
-        values = column.to_numpy(float, na_value=np.nan)
-        index = np.zeros(len(values), np.int16)
-        for edge in self.edges:
-            index += values >= edge
-        for place, value in enumerate(self.special, len(self.edges) + 1):
-            index[values == value] = place
-        index[np.isnan(values)] = self.missing
-        return index
-
-
-def exact(value: float) -> str:
-    """The shortest text that reads back as the same number."""
-    return repr(float(value)).removesuffix(".0")
-
-
-def factorize(column: pd.Series) -> tuple[np.ndarray, list[str]]:
-    """Codes with -1 for unknown, and the text of each."""
-    values = column.astype("category").array
-    return values.codes, [str(text) for text in values.categories]  # type: ignore[attr-defined]
 
 
 def fit_bins(feature: Feature, column: pd.Series, y: np.ndarray, settings: ScorecardSettings) -> Bins:

@@ -7,22 +7,27 @@ from typing import Any, Self
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 from scipy.special import expit
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils.validation import check_is_fitted
 
 from mortgage_assets.errors import UsageError, nearest
-from mortgage_assets.models.scorecard.binning import Bins, exact, fit_bins
+from mortgage_assets.models.bins import Bins, exact
+from mortgage_assets.models.estimator import AdditiveEstimator
+from mortgage_assets.models.scorecard.binning import fit_bins
+from mortgage_assets.models.tables import SCORECARD, SCORECARD_FEATURES
 from mortgage_assets.settings.models import ScorecardSettings
 from mortgage_assets.stats.logistic import fit_logistic
 from mortgage_assets.studies.features import Feature, infer_features
 from mortgage_assets.warehouse import machine
+from mortgage_assets.warehouse.catalogue import connect
 from mortgage_assets.warehouse.schema import literal, quote
 
 WARM_START_ROWS = 50_000
 
 
-class Scorecard(ClassifierMixin, BaseEstimator):
+class Scorecard(ClassifierMixin, BaseEstimator, AdditiveEstimator):
     """Optimal bins, an L2 logistic regression on their WOE, and whole points that are the score.
 
     `directions` maps a column to 1 if risk must rise with it or -1 if it must fall. `settings` takes the options of
@@ -37,7 +42,7 @@ class Scorecard(ClassifierMixin, BaseEstimator):
     ) -> None:
         self.directions, self.settings, self.features = directions, settings, features
 
-    def fit(self, X: Any, y: Any) -> Self:
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         X, self.classes_ = _frame(X), np.unique(y)
         if len(self.classes_) != 2 or pd.isna(self.classes_).any() or len(X) != len(y):
             raise ValueError("y needs one of exactly two classes for each row of X")
@@ -121,12 +126,51 @@ class Scorecard(ClassifierMixin, BaseEstimator):
         points = self.points(X)
         return (self.offset_ - points) / self.factor_
 
-    def unrounded_log_odds(self, X: Any) -> np.ndarray:
+    def raw_margin(self, X: Any) -> np.ndarray:
         """Log-odds of the bad class from the regression itself, before any rescaling."""
         X, total = _frame(X), np.full(len(X), -self.intercept_)
         for name, weight in self.coefficients_.items():
             total -= weight * np.array(self.bins_[name].woe)[self.bins_[name].locate(X[name])]
         return total
+
+    margin = decision_function
+    margin_is_calibrated = True
+
+    def terms(self, X: Any) -> pd.DataFrame:
+        return -self.points_by_feature(X) / self.factor_
+
+    def used_bins(self) -> dict[str, Bins]:
+        return {name: self.bins_[name] for name in self.points_}
+
+    def quick_copy(self, features: list[Feature], seed: int) -> Self:
+        return type(self)(settings=self.settings, features=features)
+
+    @classmethod
+    def for_study(cls, stage: Any, train: Any) -> Self:
+        return cls(settings=stage.study.scorecard, features=train.study.features)
+
+    def calibrate(self, stage: Any, held_out: Any, y: Any, weights: Any) -> Any:
+        calibration = super().calibrate(stage, held_out, y, weights)
+        self.rescale(calibration.slope, float(calibration(np.zeros(1))[0]))
+        return calibration
+
+    def publish(self, stage: Any, data: Any) -> None:
+        with connect(stage.inputs) as connection:
+            by_sql = (
+                connection.from_arrow(pa.table(data.inputs)).project(f"{self.sql()} AS points").fetchnumpy()["points"]
+            )
+        differ = int((by_sql != self.points(data.inputs)).sum())
+        stage.check("sql_agrees", not differ, f"SQL and Python differ on {differ:,} of {len(by_sql):,} rows")
+        stage.study_file("scorecard.sql").write_text(self.sql() + "\n", encoding="utf-8")
+        stage.write(SCORECARD, self.table())
+        stage.write(
+            SCORECARD_FEATURES,
+            [
+                {"feature": name, "shape": bins.shape, "information_value": bins.information_value}
+                | {"coefficient": self.coefficients_.get(name), "removed_because": self.removed_.get(name)}
+                for name, bins in self.bins_.items()
+            ],
+        )
 
     def predict_proba(self, X: Any) -> np.ndarray:
         bad = expit(self.decision_function(X))

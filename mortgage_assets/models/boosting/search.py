@@ -1,0 +1,163 @@
+"""Choose the challengers' recipe on training rows alone, never validating on a period before the ones fitted.
+
+One search serves both libraries, since a recipe means the same to each. It runs on LightGBM, the faster of the two.
+"""
+
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+import lightgbm
+import numpy as np
+import pandas as pd
+
+from mortgage_assets.models.boosting.encoding import Encoder
+from mortgage_assets.models.boosting.estimator import HELD_OUT_FILE
+from mortgage_assets.models.boosting.libraries import LightGBM, Recipe, Rows
+from mortgage_assets.models.folds import Fold, calibration_folds, forward_folds, validation_folds
+from mortgage_assets.models.interface import CREDIT_MODELS
+from mortgage_assets.models.tables import TUNING
+from mortgage_assets.models.training import load_fittable
+from mortgage_assets.models.weights import evidence_weights
+from mortgage_assets.studies.dataset import Dataset
+from mortgage_assets.warehouse.stage import Stage
+
+CANDIDATES = (
+    Recipe(depth=2, leaf_weight=3.0, feature_share=0.5),
+    Recipe(depth=3, leaf_weight=10.0, feature_share=0.5),
+    Recipe(depth=4, leaf_weight=3.0, feature_share=0.3),
+    Recipe(depth=6, leaf_weight=10.0, feature_share=0.3),
+    Recipe(depth=6, leaf_weight=0.05, feature_share=0.2),
+)
+"""From nearly additive to very flexible."""
+SEARCH_RATE, MAX_SEARCH_TREES, PATIENCE = 0.12, 400, 20
+MAX_SEARCH_ROWS = 60_000
+LARGE_TABLE_ROWS = 100_000
+FINAL_RATE, LARGE_TABLE_RATE = 0.04, 0.08
+"""Smaller steps gain a little, so they are taken where they cost little."""
+FINAL_TREES = (30, 1000)
+TREE_GROWTH = 0.3
+"""The best number of trees is taken to grow with this power of the bad rows: a quarter more for twice as many."""
+
+
+@dataclass
+class Trial:
+    """A candidate, with its result on each fold that it stayed in the race for."""
+
+    recipe: Recipe
+    boosters: list[Any] = field(default_factory=list)
+    best_trees: list[int] = field(default_factory=list)
+
+    @property
+    def auc(self) -> float:
+        return float(np.mean([booster.best_score["valid_0"]["auc"] for booster in self.boosters]))
+
+    @property
+    def trees(self) -> int:
+        return round(float(np.mean(self.best_trees)))
+
+
+@dataclass(frozen=True)
+class Search:
+    recipe: Recipe
+    """For the final fit on all training rows."""
+    trials: list[Trial]
+    chosen: Trial
+    held_out_margins: np.ndarray
+    """For each calibration row, from a fit of the chosen candidate that did not see it."""
+
+
+def search(train: Dataset, seed: int, max_depth: int = 6, scale_pos_weight: float = 1) -> Search:
+    """Race the candidates over the validation folds: after each, the worse half drops out."""
+    encoder = Encoder.fit(train.study.features, train.X)
+    is_sampled, weights = _sample(train, seed)
+    fitting = Rows(encoder.encode(train.X, seed), train.y, weights)
+    scoring = replace(fitting, matrix=encoder.encode(train.X))
+    common = {"learning_rate": SEARCH_RATE, "trees": MAX_SEARCH_TREES, "scale_pos_weight": scale_pos_weight}
+    recipes = [replace(recipe, depth=min(recipe.depth, max_depth), **common) for recipe in CANDIDATES]  # type: ignore[arg-type]
+    trials = [Trial(recipe) for recipe in dict.fromkeys(recipes)]
+
+    folds = validation_folds(train, seed)
+    racing = trials
+    for fitted, held in folds:
+        fitted_rows = LightGBM.bin(encoder, fitting.take(fitted & is_sampled), seed)
+        held_rows = LightGBM.bin(encoder, scoring.take(held & is_sampled), seed, like=fitted_rows)
+        for trial in racing:
+            parameters = LightGBM.parameters(encoder, trial.recipe, seed, int((fitted & is_sampled).sum()))
+            stopping = lightgbm.early_stopping(PATIENCE, verbose=False)
+            trial.boosters.append(
+                lightgbm.train(
+                    parameters | {"metric": "auc"},
+                    fitted_rows,
+                    trial.recipe.trees,
+                    [held_rows],
+                    callbacks=[stopping],
+                    keep_training_booster=True,  # Spares a round trip through text.
+                )
+            )
+            trial.best_trees.append(trial.boosters[-1].best_iteration)
+        racing = sorted(racing, key=lambda trial: -trial.auc)[: max(2, (len(racing) + 1) // 2)]
+    chosen = racing[0]
+
+    if forward_folds(train):
+        # A fit on earlier periods misses the latest level, which the final fit has seen and must not be given twice.
+        held_folds = calibration_folds(train, seed)
+        recipe = replace(chosen.recipe, trees=chosen.trees)
+        boosters = [LightGBM.train(encoder, fitting.take(rows & is_sampled), recipe, seed) for rows, _ in held_folds]
+    else:
+        held_folds, boosters = folds, chosen.boosters
+    margins = _held_out_margins(boosters, held_folds, scoring.matrix, chosen.trees)
+
+    fitted_bad = np.mean([train.y[fitted & is_sampled].sum() for fitted, _ in folds])
+    final = _final_recipe(chosen, len(train.rows), train.y.sum() / fitted_bad)
+    return Search(final, trials, chosen, margins[train.rows["is_calibration"].to_numpy(bool)])
+
+
+def _sample(train: Dataset, seed: int) -> tuple[np.ndarray, np.ndarray | None]:
+    """The rows to search on, and weights that make them stand for all. The commoner outcome is thinned first."""
+    y = train.y
+    if len(y) <= MAX_SEARCH_ROWS:
+        return np.ones(len(y), bool), None if train.weights is None else evidence_weights(y, train.weights)
+    is_rarer = y if y.mean() < 0.5 else ~y
+    rarer_rows = min(is_rarer.sum(), max(MAX_SEARCH_ROWS / 4, MAX_SEARCH_ROWS * is_rarer.mean()))
+    chance = np.where(is_rarer, rarer_rows / is_rarer.sum(), (MAX_SEARCH_ROWS - rarer_rows) / (~is_rarer).sum())
+    is_sampled = np.random.default_rng(seed).random(len(y)) < chance
+    weights = is_sampled / chance * (1 if train.weights is None else train.weights)
+    return is_sampled, evidence_weights(y, weights)
+
+
+def _held_out_margins(boosters: list[Any], folds: list[Fold], matrix: np.ndarray, trees: int) -> np.ndarray:
+    """Each fit stops at the common number of trees, since its own best was picked on the very rows held out."""
+    margins = np.full(len(matrix), np.nan)
+    for booster, (_, held) in zip(boosters, folds, strict=True):
+        booster.best_iteration = trees
+        margins[held] = LightGBM.predict(booster, matrix[held])
+    return margins
+
+
+def _final_recipe(chosen: Trial, rows: int, times_the_bad_rows: float) -> Recipe:
+    rate = FINAL_RATE if rows < LARGE_TABLE_ROWS else LARGE_TABLE_RATE
+    trees = chosen.trees * times_the_bad_rows**TREE_GROWTH * SEARCH_RATE / rate
+    return replace(chosen.recipe, learning_rate=rate, trees=int(np.clip(trees, *FINAL_TREES)))
+
+
+def build(stage: Stage) -> None:
+    settings = stage.study.boosting
+    found = search(load_fittable(stage).split("train"), stage.seed, settings.max_depth, settings.scale_pos_weight)
+    stage.keep(found.recipe)
+    pd.DataFrame({"margin": found.held_out_margins}).to_parquet(stage.study_file(HELD_OUT_FILE))
+    served = [model.name for model in CREDIT_MODELS.values() if stage.step.name in model.needs]
+    rows = [
+        {
+            "model": name,
+            "depth": trial.recipe.depth,
+            "leaf_weight": trial.recipe.leaf_weight,
+            "feature_share": trial.recipe.feature_share,
+            "folds": len(trial.boosters),
+            "trees": trial.trees,
+            "auc": trial.auc,
+            "is_chosen": trial is found.chosen,
+        }
+        for name in served
+        for trial in found.trials
+    ]
+    stage.write(TUNING, rows)
