@@ -73,9 +73,6 @@ def _metadata(home: Home, partition: Partition, step: Step, asset: str, manifest
         if path.suffix == ".html" and name.startswith("reports/"):
             metadata["open the report"] = dg.MetadataValue.url(keys.reports_url() + path.name)
             metadata["report"] = dg.MetadataValue.path(home.root / name)
-        elif path.suffix == ".png":
-            picture = base64.b64encode(path.read_bytes()).decode()
-            metadata[path.stem] = dg.MetadataValue.md(f"![chart](data:image/png;base64,{picture})")
     first = home.manifest(partition.steps[0].name, partition.key)
     if manifest.is_simulated or (first and first.is_simulated):
         metadata["data"] = "SIMULATED"
@@ -89,6 +86,16 @@ def _metadata(home: Home, partition: Partition, step: Step, asset: str, manifest
     return metadata
 
 
+def _pictures(manifest: Manifest) -> dict[str, Any]:
+    import vl_convert
+
+    pictures = {}
+    for path in [manifest.root / name for name in manifest.files if name.endswith(".vl.json")]:
+        png = base64.b64encode(vl_convert.vegalite_to_png(path.read_text(encoding="utf-8"), allowed_base_urls=[]))
+        pictures[path.name.partition(".")[0]] = dg.MetadataValue.md(f"![chart](data:image/png;base64,{png.decode()})")
+    return pictures
+
+
 def _results(
     context: dg.AssetExecutionContext, home: Home, partition: Partition, step: Step, manifest: Manifest
 ) -> Iterator[Any]:
@@ -98,13 +105,15 @@ def _results(
         return
     checks = [Check(**row, is_blocking=row["name"] not in step.advisory_rules) for row in manifest.checks]
     checks.append(Check(step.name, specs.READ_CHECK, True, ""))
+    # Drawing takes a second, which a command does not spend on a UI that may never be opened.
+    pictures = {} if keys.COMMAND_TAG in context.run.tags else _pictures(manifest)
     for asset in step.assets:
         results = _check_results(context, asset, checks)
         # A further asset is one of the step's tables, which it may have had no rows for.
         if dg.AssetKey(asset) in context.selected_asset_keys and (asset == step.name or asset in manifest.rows):
             yield dg.MaterializeResult(
                 asset_key=asset,
-                metadata=_metadata(home, partition, step, asset, manifest),
+                metadata=_metadata(home, partition, step, asset, manifest) | pictures,
                 check_results=results,
                 data_version=dg.DataVersion(manifest.version),
             )

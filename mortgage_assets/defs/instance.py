@@ -33,6 +33,9 @@ def _configuration(home: Home) -> dict[str, Any]:
         if variable not in os.environ:
             raise UsageError(f"postgres_url_env names {variable}, which is not set in this environment.")
         config["storage"] = {"postgres": {"postgres_url": {"env": variable}}}
+    else:
+        runs = {"base_dir": str(instance_folder(home) / "history" / "runs")}
+        config["event_log_storage"] = {"module": "mortgage_assets.defs.event_log", "class": "EventLog", "config": runs}
     return config
 
 

@@ -1,17 +1,22 @@
-"""Vega-Lite specifications in Okabe and Ito's colour-blind-safe colours. Users' text goes in only as data."""
+"""Vega-Lite specifications in Okabe and Ito's color-blind-safe colors. Users' text goes in only as data."""
 
 import json
+from itertools import cycle
 from typing import Any
 
 import pandas as pd
 
+from mortgage_assets.models.interface import CREDIT_MODELS
+
 Spec = dict[str, Any]
 BLUE, ORANGE, GREEN, PINK, RED, SKY, GREY = "#0072B2", "#E69F00", "#009E73", "#CC79A7", "#D55E00", "#56B4E9", "#8a94a0"
-KNOWN_COLOURS = {
-    "scorecard": BLUE,
-    "xgboost": ORANGE,
-    "lightgbm": GREEN,
-    "own": PINK,
+KNOWN_COLORS = {
+    "concern": RED,
+    "undetermined": GREY,
+    "clear": BLUE,
+    "green": GREEN,
+    "amber": ORANGE,
+    "red": RED,
     "observed": "#333c47",
     "disparity": RED,
     "inconclusive": GREY,
@@ -46,7 +51,7 @@ def records(frame: pd.DataFrame) -> list[dict[str, Any]]:
 
 
 def number(field: str, title: str, form: str = "", **scale: Any) -> Spec:
-    axis = {"format": form} if form else {}
+    axis = {"format": form.replace("~g", ",~f")} if form else {}  # An axis writes 30 as 3e+1 under `g`.
     if form == "~s":
         axis["labelExpr"] = "replace(datum.label, 'G', 'bn')"
     return {"field": field, "type": "quantitative", "title": title, "axis": axis, "scale": scale}
@@ -60,13 +65,21 @@ def time(field: str, title: str) -> Spec:
     return {"field": field, "type": "temporal", "title": title, "scale": {"type": "utc"}}
 
 
-def _colour(frame: pd.DataFrame, field: str | None) -> Spec:
+def _model_colors() -> dict[str, str]:
+    """Each model keeps its color in every chart, by name or by title."""
+    models = sorted(CREDIT_MODELS.values(), key=lambda model: not model.is_baseline)
+    pairs = zip(models, cycle([BLUE, ORANGE, GREEN, PINK, SKY]))
+    return {name.lower(): color for model, color in pairs for name in (model.name, model.title)}
+
+
+def _color(frame: pd.DataFrame, field: str | None) -> Spec:
     if field is None:
         return {}
     values = list(frame[field].unique())
     scale: Spec = {"domain": values}
-    if set(values) <= KNOWN_COLOURS.keys():
-        scale["range"] = [KNOWN_COLOURS[value] for value in values]
+    known = KNOWN_COLORS | _model_colors()
+    if all(str(value).lower() in known for value in values):
+        scale["range"] = [known[str(value).lower()] for value in values]
     elif len(values) > 7:
         scale["scheme"] = {"name": "viridis", "extent": [0, 0.92]}
     return {
@@ -74,7 +87,6 @@ def _colour(frame: pd.DataFrame, field: str | None) -> Spec:
             "field": field,
             "type": "ordinal" if "scheme" in scale else "nominal",
             "scale": scale,
-            "legend": {"columns": 6 if len(values) > 7 else 4 if max(map(len, values), default=0) < 24 else 2},
         }
     }
 
@@ -107,14 +119,14 @@ def _height(frame: pd.DataFrame, field: str, step: int, beside: str | None = Non
 
 
 def lines(frame: pd.DataFrame, x: Spec, y: Spec, by: str | None = None, *more: Spec, points: bool = False) -> Spec:
-    return draw(frame, layer({"type": "line", "point": points, "clip": True}, x=x, y=y, **_colour(frame, by)), *more)
+    return draw(frame, layer({"type": "line", "point": points, "clip": True}, x=x, y=y, **_color(frame, by)), *more)
 
 
 def bars(frame: pd.DataFrame, x: Spec, y: str, by: str | None = None, *more: Spec, side_by_side: bool = False) -> Spec:
     offset = {"yOffset": label(str(by))} if side_by_side else {}
     return draw(
         frame,
-        layer("bar", x=x | {"stack": None}, y=label(y), **_colour(frame, by), **offset),
+        layer("bar", x=x | {"stack": None}, y=label(y), **_color(frame, by), **offset),
         *more,
         height=_height(frame, y, 21, by if side_by_side else None),
     )
@@ -132,15 +144,15 @@ def intervals(
 ) -> Spec:
     """A dot for each estimate on a line for its interval."""
     x = x if "type" in x["scale"] else x | {"scale": {"zero": False} | x["scale"]}
-    shared = {"y": label(y), **_colour(frame, by)} | ({"yOffset": label(str(by))} if side_by_side else {})
+    shared = {"y": label(y), **_color(frame, by)} | ({"yOffset": label(str(by))} if side_by_side else {})
     span = layer({"type": "rule", "strokeWidth": 2, "clip": True}, x=x | {"field": low}, x2={"field": high}, **shared)
     dot = layer({"type": "point", "filled": True, "size": 55, "opacity": 1, "clip": True}, x=x, **shared)
-    spans = [span] * bool(frame[low].notna().any())
+    spans = [span] if frame[low].notna().any() else []
     return draw(frame, *spans, dot, *more, height=_height(frame, y, 21, by if side_by_side else None))
 
 
 def heat_map(frame: pd.DataFrame, x: Spec, y: Spec, value: str, form: str, top: float = 1) -> Spec:
-    colour = {
+    color = {
         "field": value,
         "type": "quantitative",
         "scale": {"scheme": "blues", "domain": [0, top], "clamp": True},
@@ -148,4 +160,4 @@ def heat_map(frame: pd.DataFrame, x: Spec, y: Spec, value: str, form: str, top: 
     }
     ink = {"condition": {"test": f"datum.{value} > {0.55 * top}", "value": "white"}, "value": "#1d2733"}
     text = layer({"type": "text", "fontSize": 11}, x=x, y=y, text={"field": value, "format": form}, color=ink)
-    return draw(frame, layer("rect", x=x, y=y, color=colour), text, height=_height(frame, y["field"], 24))
+    return draw(frame, layer("rect", x=x, y=y, color=color), text, height=_height(frame, y["field"], 24))

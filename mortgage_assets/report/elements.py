@@ -31,17 +31,31 @@ class Chart:
 
 @dataclass
 class Grid:
+    """A table. On screen it may start folded; in print it is always open."""
+
     title: str
     frame: pd.DataFrame
     columns: Columns
     is_folded: bool = False
+    tones: Mapping[str, Callable[[Any], str]] = field(default_factory=dict)
+    """By column, a function of the row that gives its cell's color: `green`, `amber`, `red` or nothing."""
+    numbers: pd.DataFrame | None = None
+    """What the download holds, where `frame` has its numbers already turned into text."""
 
     def rows(self, most: int | None = None) -> list[dict[str, str]]:
+        """Each row's cells as text, by their labels."""
         return [
-            {
-                label: "–" if pd.isna(row[name]) else form(row) if callable(form) else form.format(row[name])
-                for name, (label, form) in self.columns.items()
-            }
+            {label: _cell(row, name, form) for name, (label, form) in self.columns.items()}
+            for row in self.frame.iloc[:most].to_dict("records")
+        ]
+
+    def cell_classes(self, most: int | None = None) -> list[list[str]]:
+        """Each cell's style on the page: numbers align right, and some cells have a color."""
+        alignment = dict(zip(self.columns, ("n" if numeric else "" for numeric in self.is_numeric), strict=True))
+        if not self.tones:
+            return [list(alignment.values())] * len(self.frame.iloc[:most])
+        return [
+            [f"{align} {self.tones[name](row) if name in self.tones else ''}" for name, align in alignment.items()]
             for row in self.frame.iloc[:most].to_dict("records")
         ]
 
@@ -52,11 +66,18 @@ class Grid:
     @property
     def csv(self) -> str:
         """Every column, unrounded."""
-        frame, text = self.frame.drop(columns="study", errors="ignore").astype(object), io.StringIO()
-        csv.writer(text).writerows(
-            [map(as_text, row) for row in [frame.columns, *frame.where(frame.notna(), "").to_numpy()]]
-        )
+        frame = self.frame if self.numbers is None else self.numbers
+        frame = frame.drop(columns="study", errors="ignore").astype(object)
+        text = io.StringIO()
+        for row in [frame.columns, *frame.where(frame.notna(), "").to_numpy()]:
+            csv.writer(text).writerow(map(as_text, row))
         return text.getvalue()
+
+
+def _cell(row: Any, name: str, form: Any) -> str:
+    if pd.isna(row[name]):
+        return "–"
+    return str(form(row) if callable(form) else form.format(row[name]))
 
 
 @dataclass
@@ -77,21 +98,24 @@ Block = str | Heading | Chart | Grid | Widget | Fold
 
 
 def interval(form: str, value: str = "value", low: str = "low", high: str = "high") -> Callable[[Any], str]:
+    """A column format for an estimate with its interval in brackets."""
+
     def show(row: Any) -> str:
-        ends = (
-            ""
-            if pd.isna(row[low])
-            else f" ({row[low]:{form}} to {'∞' if pd.isna(row[high]) else format(row[high], form)})"
-        )
-        return f"{row[value]:{form}}{ends}"
+        if pd.isna(row[low]):
+            return format(row[value], form)
+        upper = "∞" if pd.isna(row[high]) else format(row[high], form)
+        return f"{row[value]:{form}} ({row[low]:{form}} to {upper})"
 
     return show
 
 
 def p_value(name: str) -> Callable[[Any], str]:
-    return lambda row: (
-        f"{row[name]:.3f}" if row[name] >= 0.001 else f"{row[name]:.0e}" if row[name] > 1e-12 else "<1e-12"
-    )
+    return lambda row: f"{row[name]:.3f}" if row[name] >= 0.001 else "<0.001"
+
+
+def counted(count: float, noun: str, plural: str = "") -> str:
+    """A count with its noun: 1 feature, 1,200 features."""
+    return f"{count:,.0f} {noun if count == 1 else plural or noun + 's'}"
 
 
 def facts(title: str, values: dict[str, Any]) -> Grid:

@@ -1,19 +1,20 @@
 """One HTML file that needs no network."""
 
+from contextlib import suppress
 from dataclasses import dataclass, field
 from datetime import date
 from importlib.metadata import version
-from pathlib import Path
 
 import jinja2
-import vl_convert
+import platformdirs
 
 from mortgage_assets.report import charts
 from mortgage_assets.report.elements import Block
 from mortgage_assets.warehouse.stage import Stage
 from mortgage_assets.warehouse.storage import write_atomically
 
-SHOWN_ROWS = 300
+SHOWN_ROWS = 1000
+"""A longer table says so, and its download has every row."""
 
 
 @dataclass(frozen=True)
@@ -60,12 +61,17 @@ class Page:
     """A confidentiality legend, shown on every printed page."""
 
 
-def _vega(cache: Path) -> str:
-    """Vega, Vega-Lite and Vega-Embed in one script. Bundling takes a second, so the home keeps it."""
-    path = cache / f"vega-{version('vl-convert-python')}.js"
-    if not path.exists():
-        write_atomically(path, vl_convert.javascript_bundle())  # type: ignore[call-arg]
-    return path.read_text(encoding="utf-8").replace("</script", r"<\/script")
+def _vega() -> str:
+    """Vega, Vega-Lite and Vega-Embed in one script. Bundling takes over a second, so the user's cache keeps it."""
+    path = platformdirs.user_cache_path("mortgage-assets") / f"vega-{version('vl-convert-python')}.js"
+    if path.exists():
+        return path.read_text(encoding="utf-8")
+    import vl_convert
+
+    script: str = vl_convert.javascript_bundle().replace("</script", r"<\/script")  # type: ignore[call-arg]
+    with suppress(OSError):
+        write_atomically(path, script)
+    return script
 
 
 def write_report(stage: Stage, page: Page) -> None:
@@ -80,7 +86,7 @@ def write_report(stage: Stage, page: Page) -> None:
         today=date.today().isoformat(),
         shown_rows=SHOWN_ROWS,
         config=charts.CONFIG,
-        vega=_vega(stage.cache),
+        vega=_vega(),
     )
     stage.file(f"reports/{page.name}.html").write_text(text, encoding="utf-8")
     headlines = [answer.answer for answer in page.answers] + ([page.verdict.capitalize()] if page.verdict else [])

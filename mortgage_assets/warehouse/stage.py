@@ -98,11 +98,6 @@ class Stage:
     def seed(self) -> int:
         return self.settings.seed
 
-    @property
-    def cache(self) -> Path:
-        """A folder for what is slow to make and depends on nothing in the home."""
-        return self._home.root / "cache"
-
     def file(self, name: str) -> Path:
         """Where to write a file that will be published under this name, which starts at the home."""
         return self._files.setdefault(name, self.folder / f"{len(self._files)}-{Path(name).name}")

@@ -1,15 +1,14 @@
 """Assemble a study's report and model card."""
 
+import json
 import pkgutil
-
-import vl_convert
 
 from mortgage_assets.analyses.conclusions.first_screen import first_screen
 from mortgage_assets.analyses.interface import ANALYSES
 from mortgage_assets.analyses.study_report import card
 from mortgage_assets.report import charts
 from mortgage_assets.report.elements import Block, Chart
-from mortgage_assets.report.page import write_report
+from mortgage_assets.report.page import Page, write_report
 from mortgage_assets.report.results import Results
 from mortgage_assets.warehouse.stage import Stage
 
@@ -25,6 +24,16 @@ def _sections(results: Results) -> dict[str, list[Block]]:
     return written
 
 
+def _store_pictures(stage: Stage, page: Page) -> None:
+    """The charts that the Dagster UI shows beside the report's link, as Vega-Lite specifications."""
+    blocks = [block for section in page.sections.values() for block in section]
+    for chart in [block for block in blocks if isinstance(block, Chart) and block.name in PICTURES]:
+        title = chart.title + (" (SIMULATED)" if page.simulated else "")
+        spec = chart.spec | {"width": 420, "config": charts.CONFIG, "title": title}
+        text = json.dumps(spec, default=lambda value: value.tolist())
+        stage.study_file(f"{chart.name}.vl.json").write_text(text, encoding="utf-8")
+
+
 def build(stage: Stage) -> None:
     results = Results(stage)
     page = first_screen(results)
@@ -32,10 +41,6 @@ def build(stage: Stage) -> None:
     write_report(stage, page)
     markdown = card.as_markdown(results, page.sections.get("Model card", []))
     stage.file(f"reports/{stage.key}.md").write_text(markdown, encoding="utf-8")
-    for chart in [block for blocks in page.sections.values() for block in blocks if isinstance(block, Chart)]:
-        if chart.name in PICTURES:
-            title = chart.title + (" (SIMULATED)" if results.study.is_simulated else "")
-            spec = chart.spec | {"width": 420, "config": charts.CONFIG, "title": title}
-            stage.study_file(f"{chart.name}.png").write_bytes(vl_convert.vegalite_to_png(spec, allowed_base_urls=[]))
+    _store_pictures(stage, page)
     stage.summary = [f"Audit: {page.answers[-1].answer.lower()}. Recommendation: {page.verdict}. {page.why}"]
     stage.summary += [f"  high: {remark.message}" for remark in page.findings if remark.severity == "high"]

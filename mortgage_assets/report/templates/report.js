@@ -1,114 +1,31 @@
-const dataOf = (element) => JSON.parse(element.querySelector(":scope > script").textContent);
-const config = JSON.parse(document.getElementById("config").textContent);
-const percent = (share, digits = 1) => `${(100 * share).toFixed(digits)}%`;
-const dollars = (amount) => `$${Math.round(amount).toLocaleString("en-US")}`;
-const views = {};
-const latest = {};
-
-function add(parent, tag, properties = {}) {
-  return parent.appendChild(Object.assign(document.createElement(tag), properties));
-}
-
-function refill(name, sets) {
-  latest[name] = sets;
-  if (!views[name]) return;
-  for (const [set, rows] of Object.entries(sets)) views[name].data(set, rows);
-  views[name].resize().runAsync();
-}
-
-// A slider keeps its exact starting value until it is moved, so the page opens on the pipeline's own numbers.
-function slider(panel, name, title, start, [min, max, step], show, update) {
-  const label = add(panel, "label");
-  const text = add(label, "span");
-  const input = add(label, "input", { type: "range", name, min, max, step, value: start });
-  const state = { value: start };
-  const tell = () => (text.textContent = `${title}: ${show(state.value)}`);
-  input.addEventListener("input", () => { state.value = input.valueAsNumber; tell(); update(); });
-  tell();
-  return state;
-}
-
-function costs(panel) {
-  const d = dataOf(panel);
-  const last = d.threshold.length - 1;
-  const placeOf = (threshold) => d.threshold.findIndex((t) => t >= threshold - 1e-12);
-  const controls = d.lgd === undefined
-    ? { place: slider(panel, "approval", "Approval rate", placeOf(d.chosen), [0, last, 1], (i) => percent(d.approval_rate[i]), update) }
-    : {
-        lgd: slider(panel, "lgd", "Loss given a bad loan (LGD)", d.lgd, [0.005, 1, 0.005], percent, update),
-        ead: slider(panel, "ead", "Mean exposure (EAD)", d.ead, [1000, Math.ceil((3 * d.ead) / 1000) * 1000, 1000], dollars, update),
-        margin: slider(panel, "margin", "Margin over the horizon", d.margin, [0.0005, Math.min(1, Math.max(0.03, 3 * d.margin)), 0.0005], (m) => percent(m, 2), update),
-      };
-  const readout = add(panel, "p");
-
-  function update() {
-    const { place, lgd, ead, margin } = controls;
-    const threshold = place ? d.threshold[place.value] : margin.value / (margin.value + lgd.value);
-    const at = placeOf(threshold);
-    const cost = (prefix, i) => (ead.value / d.ead) * (lgd.value * d[`${prefix}bad_approved_usd`][i] + margin.value * d[`${prefix}good_declined_usd`][i]);
-    const from = Math.min(0.5, d.approval_rate[at] - 0.1);
-    const rows = d.approval_rate.flatMap((approval_rate, i) => {
-      if (place) return [{ approval_rate, value: d.bad_rate[i] }];
-      if (approval_rate < from) return [];
-      return [{ approval_rate, line: "realised", value: cost("", i) }, { approval_rate, line: "expected", value: cost("expected_", i) }];
-    });
-    readout.textContent = `${place ? "Cut-off" : "Best cut-off"} ${percent(Math.min(threshold, 1), 2)} · approves ${percent(d.approval_rate[at])} of the test set`
-      + (place ? "" : ` · costs ${dollars(cost("", at))}, against ${dollars(cost("", last))} for approving everyone`)
-      + (Math.abs(d.threshold[at] - threshold) > 1e-9 ? " (at the curve's next step)" : "");
-    refill("costs", { rows, here: [{ approval_rate: d.approval_rate[at] }] });
-    refill("ratios", { rows: Object.entries(d.groups).map(([group, air]) => ({ group, air: air[at] })) });
-  }
-  update();
-}
-
-function transitions(panel) {
-  const d = dataOf(panel);
-  const picker = (name, title, options) => {
-    const select = add(add(panel, "label", { textContent: title }), "select", { name, onchange: update });
-    for (const option of options) add(select, "option", { textContent: option });
-    return select;
-  };
-  const month = picker("month", "Month arrived in", ["all months", ...Object.keys(d.months)]);
-  const age = picker("age", "Loan age", ["all ages", ...d.bands]);
-  const weight = picker("weight", "Weighted by", ["loans", "balance"]);
-  const readout = add(panel, "p");
-
-  function update() {
-    const sums = d.states.map((_, i) => d.states.map((_, j) => +(i >= d.open && i === j)));
-    let moves = 0;
-    for (const [band, from, to, ...sizes] of d.months[month.value] ?? Object.values(d.months).flat()) {
-      if (age.selectedIndex && band !== age.selectedIndex - 1) continue;
-      sums[from][to] += sizes[weight.selectedIndex];
-      moves += sizes[0];
-    }
-    const total = (row) => row.reduce((a, b) => a + b);
-    const rows = sums.flatMap((row, i) => row.flatMap((sum, j) => (sum ? [{ from: d.states[i], to: d.states[j], share: sum / total(row) }] : [])));
-    readout.textContent = `${moves.toLocaleString("en-US")} loan-months` + (total(sums[0]) ? ` · ${percent(sums[0][0] / total(sums[0]), 2)} of current loans are current a month later` : "");
-    refill("matrix", { rows });
-  }
-  update();
-}
-
-async function drawCharts() {
-  for (const element of document.querySelectorAll(".chart:empty")) {
-    if (element.closest("details:not([open])") || element.dataset.drawn) continue;
-    element.dataset.drawn = "yes";
-    const spec = { ...dataOf(element.parentElement), autosize: { type: "fit-x", contains: "padding" } };
-    const { name } = element.dataset;
-    for (const { data } of [spec, ...spec.layer]) if (data) data.values = latest[name]?.[data.name] ?? data.values;
-    views[name] = (await vegaEmbed(element, spec, { config, renderer: "svg", actions: false })).view;
-    await new Promise((next) => setTimeout(next));
-  }
-}
-
 for (const button of document.querySelectorAll(".download")) {
   button.onclick = () => {
-    const name = button.previousElementSibling.textContent.toLowerCase().replace(/[^a-z0-9]+/g, "-").slice(0, 60);
+    const title = button.previousElementSibling.textContent.toLowerCase().replace(/[^a-z0-9]+/g, "-").slice(0, 60);
     const file = new Blob(["\ufeff", dataOf(button.parentElement)], { type: "text/csv" });
     const mark = document.querySelector(".simulated") ? "SIMULATED-" : "";
-    Object.assign(document.createElement("a"), { href: URL.createObjectURL(file), download: `${mark}${name}.csv` }).click();
+    const download = `${mark}${document.body.dataset.name}-${title}.csv`;
+    Object.assign(document.createElement("a"), { href: URL.createObjectURL(file), download }).click();
   };
 }
-for (const fold of document.querySelectorAll("details:not(.grid)")) fold.addEventListener("toggle", drawCharts);
+
 for (const panel of document.querySelectorAll(".widget")) ({ costs, transitions })[panel.id](panel);
-drawCharts().then(() => (document.body.dataset.ready = "yes"));
+
+// Print has every table, also those that are folded on screen.
+let unfolded = [];
+addEventListener("beforeprint", () => {
+  unfolded = [...document.querySelectorAll("details:not([open])")];
+  for (const fold of unfolded) fold.open = true;
+});
+addEventListener("afterprint", () => {
+  for (const fold of unfolded) fold.open = false;
+});
+
+// Charts push the page down as they are drawn, so a link is followed again afterwards, unless the reader has moved on.
+let hasMoved = false;
+for (const move of ["wheel", "touchmove", "keydown"]) addEventListener(move, () => (hasMoved = true));
+addEventListener("hashchange", () => (hasMoved = false));
+let drawing = drawCharts().then(() => {
+  if (!hasMoved) document.getElementById(decodeURIComponent(location.hash.slice(1)))?.scrollIntoView();
+  document.body.dataset.ready = "yes";
+});
+addEventListener("resize", () => (drawing = drawing.then(drawCharts)));
