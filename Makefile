@@ -27,6 +27,7 @@ lint: .venv/installed-dev
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+	$(BIN)/python lint/names.py
 
 docs: install
 	$(BIN)/python docs/generate.py

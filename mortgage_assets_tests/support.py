@@ -48,7 +48,10 @@ def build(root, *paths, only="data", settings=None):
 
 def up_to(*names):
     """These steps and all that they need."""
-    needed = [earlier for name in names for earlier in up_to(*all_steps()[name].needs)]
+    steps = all_steps()
+    models = [used for name in names for used in steps[name].uses if "model" in steps[used].provides]
+    before = {*(needed for name in names for needed in steps[name].needs), *models}
+    needed = up_to(*before) if before else []
     return [*plan.data_steps(), *needed, *names]
 
 
@@ -84,11 +87,11 @@ def mortgage(home, *arguments, code=0, **options):
     return done
 
 
-def wait_for(condition, seconds=120):
+def wait_for(condition, seconds=120, pause=0.003):
     deadline = time.monotonic() + seconds
     while not condition():
         assert time.monotonic() < deadline, "it never happened"
-        time.sleep(0.003)
+        time.sleep(pause)
 
 
 def zipped(members, method=zipfile.ZIP_DEFLATED):

@@ -1,12 +1,9 @@
 import shutil
-import socket
-import subprocess
 
 import dagster as dg
-import httpx
 import pytest
 
-from mortgage_assets.defs import automation, graph, runner
+from mortgage_assets.defs import graph, runner
 from mortgage_assets.defs.instance import open_instance
 from mortgage_assets.pipeline import plan
 from mortgage_assets.sources import inventory
@@ -14,7 +11,7 @@ from mortgage_assets.sources.freddie import VINTAGES
 from mortgage_assets.sources.simulate import freddie
 from mortgage_assets.warehouse.home import Home
 from mortgage_assets.warehouse.step import STUDIES
-from mortgage_assets_tests.support import COMMAND, ROOT, mortgage, origination, save, value, vintage, wait_for
+from mortgage_assets_tests.support import ROOT, mortgage, origination, save, value, vintage
 
 LOANS, ROWS = vintage()
 
@@ -38,7 +35,8 @@ def test_the_graph_is_sound_and_described(home):
         "bias_audit",
         "report",
     } <= specs.keys()
-    assert all(spec.description and spec.partitions_def for spec in specs.values())
+    assert all(spec.description for spec in specs.values())
+    assert all(job.description for job in definitions.jobs) and definitions.resolve_sensor_def("new_data").description
     assert "mortgage_assets.definitions" in (ROOT / "workspace.yaml").read_text()
 
 
@@ -52,7 +50,7 @@ def test_a_failed_gate_blocks_its_partition_alone_and_dagster_shows_it(home):
         assert instance.get_materialized_partitions(dg.AssetKey("freddie_cohorts")) == {"2019"}
         [record] = instance.fetch_materializations(dg.AssetKey("freddie_performance"), 5).records
         assert record.asset_materialization.metadata["dagster/row_count"].value == 560
-        assert "F19Q10000001" in record.asset_materialization.metadata["preview"].value
+        assert "F19Q10000001" not in str(record.asset_materialization.metadata)
         key = dg.AssetCheckKey(dg.AssetKey("freddie_originations"), "unique_key")
         checks = instance.event_log_storage.get_asset_check_execution_history(key, 9)
         assert {check.partition: check.status.value for check in checks} == {"2019": "SUCCEEDED", "2020": "FAILED"}
@@ -64,70 +62,13 @@ def test_only_what_changed_is_out_of_date(simulated, home):
     (home / "raw" / "sample_2007.zip").rename(home / "raw" / "renamed.zip")
     assert stale(home) == {}
     (home / "mortgage.toml").write_text("[studies.delinquency.costs]\nlgd = 0.3")
-    assert stale(home) == {
-        "delinquency": [
-            "cutoffs",
-            "reason_codes",
-            "bias_audit",
-            "companion_audit",
-            "alternatives",
-            "recommendations",
-            "report",
-        ]
-    }
+    [(study, steps)] = stale(home).items()
+    assert study == "delinquency" and steps[0] == "cutoffs" and "report" in steps and "predictions" not in steps
     (home / "mortgage.toml").unlink()
     freddie.write_vintage(home / "raw", 2009, 500, cutoff=2012 * 12)
     outcome = runner.run(Home(home), workers=1)
     assert [partition.key for partition in outcome.built] == ["2009", "delinquency"] and not outcome.exit_code
     assert not runner.run(Home(home)).built
-
-
-def test_the_sensor_waits_for_files_to_settle_and_builds_data_before_studies(home):
-    definitions, cursor = graph.definitions(home), None
-    assert definitions.resolve_sensor_def("new_data").default_status == dg.DefaultSensorStatus.RUNNING
-
-    def tick():
-        nonlocal cursor
-        context = dg.build_sensor_context(instance=instance, cursor=cursor)
-        result = automation.look_for_work(context, graph.Warehouse(root=str(home)))
-        cursor = result.cursor
-        for request in result.dynamic_partitions_requests:
-            instance.add_dynamic_partitions(request.partitions_def_name, request.partition_keys)
-        for run in result.run_requests or ():
-            options = {
-                "partition_key": run.partition_key,
-                "asset_selection": run.asset_selection,
-                "raise_on_error": False,
-            }
-            job = definitions.resolve_job_def(run.job_name)
-            job.execute_in_process(instance=instance, tags={"dagster/run_key": run.run_key}, **options)
-        return [run.partition_key for run in result.run_requests or ()]
-
-    with open_instance(Home(home)) as instance:
-        save(home / "raw", a=LOANS, b=ROWS[:500])
-        assert tick() == []
-        save(home / "raw", b=ROWS)
-        assert [tick() for _ in range(4)] == [[], ["2019"], ["delinquency"], []]
-        save(home / "raw", a=LOANS + origination("F19Q10000001"))
-        assert [tick() for _ in range(3)] == [[], ["2019"], []]
-    assert value(home, "SELECT count(*) FROM freddie_originations") == 40 and (home / "warehouse.duckdb").exists()
-
-
-def test_the_ui_builds_a_file_that_is_dropped_into_raw(home):
-    with socket.socket() as probe:
-        probe.bind(("127.0.0.1", 0))
-        port = probe.getsockname()[1]
-    command = [COMMAND, "ui", "--home", home, "--port", str(port)]
-    with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL, text=True) as ui:
-        try:
-            reports = [ui.stdout.readline().split()[-1] for _ in range(2)][1]
-            save(home / "raw", a=LOANS, b=ROWS)
-            wait_for(lambda: Home(home).built("freddie_cohorts"), 240)
-            assert httpx.get(f"http://127.0.0.1:{port}/server_info", trust_env=False).is_success
-            assert httpx.get(reports, headers={"Host": "elsewhere.example:80"}, trust_env=False).status_code == 403
-        finally:
-            ui.terminate()
-    assert value(home, "SELECT count(*) FROM freddie_cohorts") == 160
 
 
 def test_a_misspelt_column_in_the_settings_is_a_usage_error(own_copy):

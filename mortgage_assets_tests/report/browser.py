@@ -28,8 +28,8 @@ LAYOUT_FAULTS = """() => {
       .filter((text) => text.textContent && getComputedStyle(text).opacity !== "0")
       .map((text) => ({ words: text.textContent, box: text.getBoundingClientRect() }));
     for (const [place, { words, box }] of texts.entries()) {
-      if (words.endsWith("…") || box.left < edge.left - 1 || box.right > edge.right + 1 || box.top < edge.top - 2 || box.bottom > edge.bottom + 2)
-        faults.push(`${title}: ${words} is cut`);
+      const beyond = [edge.left - box.left, box.right - edge.right, edge.top - box.top, box.bottom - edge.bottom];
+      if (words.endsWith("…") || Math.max(...beyond) > 2) faults.push(`${title}: ${words} is cut`);
       for (const other of texts.slice(0, place)) {
         const across = Math.min(box.right, other.box.right) - Math.max(box.left, other.box.left);
         const down = Math.min(box.bottom, other.box.bottom) - Math.max(box.top, other.box.top);

@@ -42,5 +42,3 @@ def build(stage: Stage) -> None:
     markdown = card.as_markdown(results, page.sections.get("Model card", []))
     stage.file(f"reports/{stage.key}.md").write_text(markdown, encoding="utf-8")
     _store_pictures(stage, page)
-    stage.summary = [f"Audit: {page.answers[-1].answer.lower()}. Recommendation: {page.verdict}. {page.why}"]
-    stage.summary += [f"  high: {remark.message}" for remark in page.findings if remark.severity == "high"]
