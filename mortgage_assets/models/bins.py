@@ -37,6 +37,8 @@ class Bins:
     low: float | None = None
     high: float | None = None
     special_words: dict[str, float] = field(default_factory=dict)
+    rest: str = ""
+    """The category, if any, that stands for every category in no group."""
     good_weight: list[float] = field(default_factory=list)
     bad_weight: list[float] = field(default_factory=list)
     """The weighted counts, as effective rows. Empty where rows weigh alike."""
@@ -50,6 +52,11 @@ class Bins:
     def missing(self) -> int:
         """The position of the Missing bin. Unseen follows it."""
         return self.ordinary + len(self.special)
+
+    @property
+    def unseen(self) -> int:
+        """The bin of a category in no group."""
+        return self._places.get(self.rest, self.missing + 1) if self.rest else self.missing + 1
 
     @property
     def size(self) -> int:
@@ -103,7 +110,7 @@ class Bins:
         if self.groups is not None:
             text = as_text(value)
             places = self._places
-            return places[text] if text in places else places.get(key_of(text), self.missing + 1)
+            return places[text] if text in places else places.get(key_of(text), self.unseen)
         if value in self.special:
             return self.ordinary + self.special.index(value)
         is_impossible = (self.low is not None and value < self.low) or (self.high is not None and value > self.high)

@@ -35,9 +35,9 @@ class Explainer(ABC):
     def values(self, X: pd.DataFrame) -> pd.DataFrame:
         """Each feature's contribution to each row's margin."""
 
-    @abstractmethod
-    def one(self, application: Application) -> tuple[float, np.ndarray]:
-        """One row's margin and contributions, exactly as in a batch."""
+    def of_one(self, application: Application) -> np.ndarray:
+        """One row's contributions, exactly as in a batch. Override it to spare the frame."""
+        return self.values(pd.DataFrame([application])).to_numpy()[0]
 
 
 class Estimator(ABC):
@@ -70,6 +70,10 @@ class Estimator(ABC):
     @abstractmethod
     def from_json(cls, stored: Json, features: list[Feature]) -> Self:
         """The fitted estimator that `to_json` stored."""
+
+    def margin_of_one(self, application: Application) -> float:
+        """One row's margin, exactly as in a batch. Override it to spare the frame."""
+        return float(self.margin(pd.DataFrame([application]))[0])
 
     def quick_copy(self, features: list[Feature], seed: int) -> Self:
         """An unfitted estimator like this one, for analyses that refit many times."""
@@ -145,10 +149,9 @@ class AdditiveEstimator(Estimator):
     def explainer(self, baseline: Json) -> Explainer:
         return AdditiveExplainer(self, baseline)
 
-    def terms_of_one(self, application: Application) -> tuple[float, np.ndarray]:
-        """One row's margin and terms. Override it to spare the frame."""
-        row = pd.DataFrame([application])
-        return float(self.margin(row)[0]), self.terms(row).to_numpy()[0]
+    def terms_of_one(self, application: Application) -> np.ndarray:
+        """One row's terms. Override it to spare the frame."""
+        return self.terms(pd.DataFrame([application])).to_numpy()[0]
 
 
 class AdditiveExplainer(Explainer):
@@ -161,6 +164,5 @@ class AdditiveExplainer(Explainer):
     def values(self, X: pd.DataFrame) -> pd.DataFrame:
         return self._estimator.terms(X) - self._mean_terms
 
-    def one(self, application: Application) -> tuple[float, np.ndarray]:
-        margin, terms = self._estimator.terms_of_one(application)
-        return margin, terms - self._mean_terms
+    def of_one(self, application: Application) -> np.ndarray:
+        return np.asarray(self._estimator.terms_of_one(application) - self._mean_terms)

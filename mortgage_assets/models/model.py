@@ -1,16 +1,19 @@
 """A fitted and calibrated model: all that code outside `models` knows of one."""
 
 import math
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
+from functools import cached_property
+from pathlib import Path
 from typing import Any, Self
 
 import numpy as np
 import pandas as pd
 from scipy.special import expit
 
+from mortgage_assets.models import matrices
 from mortgage_assets.models.bins import Bins
 from mortgage_assets.models.calibration import UNCALIBRATED, Calibration
-from mortgage_assets.models.estimator import Estimator, Explainer, Json
+from mortgage_assets.models.estimator import Estimator, Json
 from mortgage_assets.models.interface import CREDIT_MODELS
 from mortgage_assets.models.profile import Profile, profile
 from mortgage_assets.studies.features import Feature
@@ -29,6 +32,9 @@ class Scale:
     @classmethod
     def of(cls, settings: Any) -> Self:
         return cls(settings.base_points, settings.base_odds, settings.pdo)
+
+    def log_odds_of_bad(self, points: float) -> float:
+        return (self.base_points - points) / self.pdo * math.log(2) - math.log(self.base_odds)
 
     def points(self, log_odds_of_bad: np.ndarray) -> np.ndarray:
         doublings = (-log_odds_of_bad - math.log(self.base_odds)) / math.log(2)
@@ -64,15 +70,11 @@ class Model:
 
     def points(self, X: pd.DataFrame) -> np.ndarray:
         """The score in whole points; higher is safer."""
-        return self.points_of(self.margin(X))
+        return self.scale.points(self._calibrated_log_odds(self.margin(X)))
 
     def calibrated(self, margin: np.ndarray) -> np.ndarray:
         """The probability for margins that are already at hand."""
         return np.asarray(expit(self._calibrated_log_odds(margin)))
-
-    def points_of(self, margin: np.ndarray) -> np.ndarray:
-        """The points for margins that are already at hand."""
-        return self.scale.points(self._calibrated_log_odds(margin))
 
     def _calibrated_log_odds(self, margin: np.ndarray) -> np.ndarray:
         return margin if self.estimator.margin_is_calibrated else self.calibration(margin)
@@ -94,33 +96,69 @@ class Model:
         """An SQL expression for the points, if the model has one."""
         return self.estimator.sql()
 
-    def is_replaced(self, name: str, column: pd.Series) -> np.ndarray:
-        """Where the model learned nothing about a feature's value, and scores a neutral or typical one instead."""
-        feature, known = next((f, p) for f, p in zip(self.features, self.profiles, strict=True) if f.name == name)
-        bins = self.bins.get(name, known.bins)
-        place = bins.locate(column)
-        is_unlearned = np.zeros(bins.size, bool)
-        if name in self.bins:
-            is_unlearned |= np.add(bins.good, bins.bad) == 0
-        else:
-            is_unlearned[bins.ordinary : bins.missing] = ~np.isin(known.special, known.learned_special)
-        is_unlearned[bins.missing] |= not (feature.learn_missing and known.has_missing)
-        is_unlearned[bins.missing + 1 :] = True
-        return np.asarray(is_unlearned[place])
+    @cached_property
+    def used_features(self) -> list[str]:
+        """The features that can move the score."""
+        return list(self.bins) or [feature.name for feature in self.features]
+
+    def to_matrix(self, X: pd.DataFrame) -> np.ndarray:
+        """The rows as a matrix, the form in which one application is scored as quickly as a million."""
+        return matrices.from_frame(self.profiles, X)
+
+    def margin_of(self, matrix: np.ndarray) -> np.ndarray:
+        if len(matrix) == 1:
+            return np.array([self.estimator.margin_of_one(matrices.to_application(self.profiles, matrix[0]))])
+        return self.margin(matrices.to_frame(self.profiles, matrix))
+
+    def assess(self, matrix: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The probability and the points of each row of a matrix."""
+        log_odds = self._calibrated_log_odds(self.margin_of(matrix))
+        return expit(log_odds), self.scale.points(log_odds)
+
+    def probability_at(self, points: float) -> float:
+        """The probability that a score stands for."""
+        return float(expit(self.scale.log_odds_of_bad(points)))
+
+    def replaced(self, matrix: np.ndarray) -> np.ndarray:
+        """[row, feature]: where the model never learned the row's own value, and scores a stand-in for it."""
+        if len(matrix) == 1:
+            application = matrices.to_application(self.profiles, matrix[0])
+            return np.array([[flags[bins.locate_one(application[bins.name])] for bins, flags in self._unlearned]])
+        X = matrices.to_frame(self.profiles, matrix)
+        return np.column_stack([flags[bins.locate(X[bins.name])] for bins, flags in self._unlearned])
+
+    @cached_property
+    def _unlearned(self) -> list[tuple[Bins, np.ndarray]]:
+        """For each feature, bins and whether the model learned nothing about each."""
+        found = []
+        own_bins = self.bins
+        for feature, known in zip(self.features, self.profiles, strict=True):
+            if feature.name in own_bins:
+                bins = replace(own_bins[feature.name], rest="")
+                flags = np.add(bins.good, bins.bad) == 0
+                flags[: bins.ordinary] = False
+            else:
+                bins = replace(known.bins, edges=[])
+                flags = np.zeros(bins.size, bool)
+                flags[bins.ordinary : bins.missing] = ~np.isin(known.special, known.learned_special)
+            flags[bins.missing] |= not (feature.learn_missing and known.has_missing)
+            flags[bins.missing + 1 :] = True
+            found.append((bins, flags))
+        return found
 
     def baseline(self, reference: pd.DataFrame, weights: np.ndarray | None = None) -> Json:
         """A summary of a baseline group that gives exact Shapley values and holds none of its rows."""
         return self.estimator.baseline(reference, weights)
 
-    def explainer(self, baseline: Json) -> Explainer:
-        """Shapley values against a summarized group. Keep it: making one costs more than using it."""
-        return self.estimator.explainer(baseline)
+    def explainer(self, baseline: Json) -> matrices.MatrixExplainer:
+        """Shapley values of matrices against a summarized group. Keep it: making one costs more than using it."""
+        return matrices.MatrixExplainer(self.estimator.explainer(baseline), self.profiles)
 
     def shapley(
         self, X: pd.DataFrame, reference: pd.DataFrame, weights: np.ndarray | None = None
     ) -> tuple[pd.DataFrame, float]:
         """Each feature's contribution to each row's margin, and the mean margin of the `reference` rows."""
-        explainer = self.explainer(self.baseline(reference, weights))
+        explainer = self.estimator.explainer(self.baseline(reference, weights))
         return explainer.values(X), explainer.base
 
     def refit(
@@ -165,6 +203,10 @@ class Model:
         )
 
 
+def load_model_file(path: Path) -> Model:
+    return Model.from_json(read_json(path))
+
+
 def read_model(home: Reader, study: str, name: str) -> Model:
     """A study's current model of that name."""
-    return Model.from_json(read_json(home.study_file(study, f"{name}.json")))
+    return load_model_file(home.study_file(study, f"{name}.json"))

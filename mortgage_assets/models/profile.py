@@ -62,16 +62,6 @@ class Profile:
             is_outside &= values != code
         return {"missing_unseen": missing_unseen, "out_of_range": is_outside}
 
-    def flags_of(self, value: Any) -> list[str]:
-        """The kinds of `flags` that one value raises."""
-        place = self.bins.locate_one(value)
-        if place == self.bins.missing:
-            return [] if self.has_missing else ["missing_unseen"]
-        if self.categories is not None:
-            return ["unseen_category"] if place > self.bins.missing else []
-        is_inside = (self.low or 0) <= value <= (self.high or 0)
-        return [] if is_inside or value in self.special else ["out_of_range"]
-
 
 def profile(feature: Feature, column: pd.Series) -> Profile:
     """Describe a feature from its column in the training rows."""

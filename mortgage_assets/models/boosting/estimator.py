@@ -72,9 +72,12 @@ class Boosted(Estimator):
         return self
 
     def margin(self, X: pd.DataFrame) -> np.ndarray:
-        return self.margin_of_encoded(self.encoder_.encode(X))
+        return self._margin(self.encoder_.encode(X))
 
-    def margin_of_encoded(self, matrix: np.ndarray) -> np.ndarray:
+    def margin_of_one(self, application: Application) -> float:
+        return float(self._margin(self.encoder_.encode_one(application))[0])
+
+    def _margin(self, matrix: np.ndarray) -> np.ndarray:
         if not len(matrix):
             return np.zeros(0)
         return LIBRARIES[self.library].predict(self.booster_, matrix) + self.intercept_
@@ -157,9 +160,8 @@ class TreeExplainer(Explainer):
     def values(self, X: pd.DataFrame) -> pd.DataFrame:
         return pd.DataFrame(self._shapley.values(self._estimator.encoder_.encode(X)), X.index, self.features)
 
-    def one(self, application: Application) -> tuple[float, np.ndarray]:
-        matrix = self._estimator.encoder_.encode_one(application)
-        return float(self._estimator.margin_of_encoded(matrix)[0]), self._shapley.values(matrix)[0]
+    def of_one(self, application: Application) -> np.ndarray:
+        return np.asarray(self._shapley.values(self._estimator.encoder_.encode_one(application))[0])
 
 
 def encode(  # TRANSITIONAL

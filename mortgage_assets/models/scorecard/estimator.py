@@ -139,6 +139,15 @@ class Scorecard(ClassifierMixin, BaseEstimator, AdditiveEstimator):
     def terms(self, X: Any) -> pd.DataFrame:
         return -self.points_by_feature(X) / self.factor_
 
+    def terms_of_one(self, application: Any) -> np.ndarray:
+        return -np.array(self._points_of_one(application)) / self.factor_
+
+    def margin_of_one(self, application: Any) -> float:
+        return (self.offset_ - sum(self._points_of_one(application))) / self.factor_
+
+    def _points_of_one(self, application: Any) -> list[int]:
+        return [points[self.bins_[name].locate_one(application[name])] for name, points in self.points_.items()]
+
     def used_bins(self) -> dict[str, Bins]:
         return {name: self.bins_[name] for name in self.points_}
 
