@@ -1,4 +1,4 @@
-"""The meaning of one cell's text, however a spreadsheet or a script has respelt it. Each raises ValueError."""
+"""The meaning of one cell's text, however a spreadsheet or a script has respelled it. Each raises ValueError."""
 
 import math
 import re
@@ -9,26 +9,42 @@ from typing import Any
 Parser = Callable[[str], Any]
 BLANKS = frozenset({"", "NA", "N/A", "NAN", "NULL", "#N/A", "<NA>"})
 MONTH_NAMES = ["JAN", "FEB", "MAR", "APR", "MAY", "JUN", "JUL", "AUG", "SEP", "OCT", "NOV", "DEC"]
+FORMULA_ERRORS = frozenset({"#DIV/0!", "#VALUE!", "#REF!", "#NUM!", "#NAME?", "#NULL!"})
+MAX_SMALL_NUMBER = 32_767
+"""The most that a SMALLINT column holds."""
 _CURRENCY = r"(?:US\$|[$£€¥]|USD|EUR|GBP)?"
-_NUMBER = {
-    mark: re.compile(
-        rf"(?P<open>\()?(?P<sign>[-+]?)\s*{_CURRENCY}\s*(?P<inner>-?)"
-        rf"(?P<whole>[1-9]\d{{0,2}}(?:[{group}'’\s]\d{{2,3}})*[{group}'’\s]\d{{3}}|\d*)(?:[{mark}](?P<part>\d*))?"
-        rf"(?P<power>E[-+]?\d+)?\s*%?{_CURRENCY}(?(open)\)|(?P<after>-?))"
+_ACCOUNTING_ZERO = re.compile(r"[$£€¥]\s*[-–]|[-–]\s*[$£€¥]")
+"""Excel's accounting format shows 0 as a dash beside the currency."""
+
+
+def _number_pattern(decimal: str, thousands: str) -> re.Pattern[str]:
+    group = rf"[{thousands}'’\s]"
+    return re.compile(
+        rf"""{_CURRENCY}\s*(?P<open>\()?\s*                   # A negative amount may stand in parentheses,
+        (?P<sign>[-+]?)\s*{_CURRENCY}\s*(?P<inner>-?)        # or have its sign on either side of the currency,
+        (?P<whole>[1-9]\d{{0,2}}(?:{group}\d{{2,3}})*{group}\d{{3}}|\d*)
+        (?:[{decimal}](?P<part>\d*))?(?P<power>E[-+]?\d+)?\s*%?{_CURRENCY}\s*
+        (?(open)\)\s*%?{_CURRENCY}|(?P<after>-?))            # or after the number.""",
+        re.VERBOSE,
     )
-    for mark, group in ((".", ","), (",", "."))
-}
+
+
+_NUMBER = {".": _number_pattern(".", ","), ",": _number_pattern(",", ".")}
 
 
 def to_number(text: str, decimal: str = ".") -> float:
-    """1,200.5, $1,200, (300) and 35%, which is 35."""
+    """1,200.5, $1,200, (300), $(108.14), "$ -", which is 0, and 35%, which is 35."""
+    if _ACCOUNTING_ZERO.fullmatch(text):
+        return 0.0
     found = _NUMBER[decimal].fullmatch(text.upper().replace("−", "-"))
     if not found or not (found["whole"] or found["part"]):
         raise ValueError("is not a number")
-    value = float(f"{re.sub(r'[^0-9]', '', found['whole'])}.{found['part'] or 0}{found['power'] or ''}")
+    digits = re.sub(r"\D", "", found["whole"])
+    value = float(f"{digits}.{found['part'] or 0}{found['power'] or ''}")
     if not math.isfinite(value):
         raise ValueError("is too large")
-    return -value if found["open"] or "-" in (found["sign"], found["inner"], found["after"]) else value
+    is_negative = found["open"] or "-" in (found["sign"], found["inner"], found["after"])
+    return -value if is_negative else value
 
 
 def code(text: str) -> str:
@@ -39,6 +55,8 @@ def code(text: str) -> str:
 
 
 def number(*unknown: str, scale: float = 1) -> Parser:
+    """A parser of numbers, for which a blank and these codes are unknown."""
+
     def parse(text: str) -> float | None:
         return None if code(text) in ("", *unknown) else to_number(text) * scale
 
@@ -46,10 +64,16 @@ def number(*unknown: str, scale: float = 1) -> Parser:
 
 
 def whole(*unknown: str) -> Parser:
+    """A parser of small whole numbers, for which a blank and these codes are unknown."""
+    parse_number = number(*unknown)
+
     def parse(text: str) -> int | None:
-        if (value := number(*unknown)(text)) is not None and (value % 1 or abs(value) > 32767):
+        value = parse_number(text)
+        if value is None:
+            return None
+        if value % 1 or abs(value) > MAX_SMALL_NUMBER:
             raise ValueError("is not a small whole number")
-        return None if value is None else int(value)
+        return int(value)
 
     return parse
 
@@ -60,6 +84,8 @@ def letters(*unknown: str, width: int = 0) -> Parser:
 
 
 def choice(meanings: Mapping[str, Any]) -> Parser:
+    """A parser of these codes and no others. A blank is unknown, unless it is given a meaning."""
+
     def parse(text: str) -> Any:
         if code(text) and code(text) not in meanings:
             raise ValueError(f"is not one of {', '.join(filter(None, meanings))}")

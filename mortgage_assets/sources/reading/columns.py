@@ -1,9 +1,9 @@
-"""What the cells of an own table mean: numbers, categories or periods. What is ambiguous is refused by name."""
+"""What the cells of an own table mean: numbers, ids or categories. What is ambiguous is refused by name."""
 
 import re
 import unicodedata
-from collections import Counter
 from contextlib import suppress
+from dataclasses import dataclass, field
 
 import numpy as np
 import pandas as pd
@@ -12,34 +12,98 @@ import pyarrow.compute as pc
 
 from mortgage_assets.errors import MortgageError
 from mortgage_assets.sources.reading import cells
+from mortgage_assets.sources.reading.periods import are_dates, dates, periods  # noqa: F401  # TRANSITIONAL
 
-NO_NUMBER = cells.BLANKS | {"-", "--", "–", "—", ".", "?", "NONE", "MISSING", "UNKNOWN", "#DIV/0!", "#VALUE!", "N.A."}
-MAX_PERIODS = 40
+NO_NUMBER = cells.BLANKS | {"-", "--", "–", "—", ".", "?", "NONE", "MISSING", "UNKNOWN", "N.A."} | cells.FORMULA_ERRORS
+SAMPLED_CELLS = 2000
+"""About this many of a column's cells, evenly spaced, are asked for its decimal mark."""
 
 
 def _reads_as(text: str, decimal: str) -> float | None:
-    with suppress(ValueError):
+    try:
         return cells.to_number(text, decimal)
-    return None
+    except ValueError:
+        return None
 
 
-def decimal_mark(table: pa.Table, delimiter: str, default: str | None = None) -> str:
-    """The mark that the numbers themselves show. 1,200 alone is a thousand in a comma-separated file."""
-    votes, doubtful = Counter[str](), ""
-    for name, column in zip(table.column_names, table.columns, strict=True):
-        if column.type == pa.string():
-            marked = column.filter(pc.match_substring_regex(column, r"\d[.,]\d"))
-            for text in pc.unique(marked[:: max(1, len(marked) // 2000)]).to_pylist():
-                point, comma = _reads_as(text, "."), _reads_as(text, ",")
-                if (point is None) != (comma is None):
-                    votes["," if point is None else "."] += 1
-                elif point != comma:
-                    doubtful = f"{text!r} in the column '{name}'"
-    if votes or default:
-        return votes.most_common(1)[0][0] if votes else str(default)
-    if doubtful and delimiter == ";":
-        raise MortgageError(f"{doubtful} may have a decimal mark or a thousands separator. Say which with --decimal.")
+@dataclass
+class _Spellings:
+    """A column's distinct numbers with a point or a comma, by the decimal mark under which they can be read."""
+
+    point: list[str] = field(default_factory=list)
+    comma: list[str] = field(default_factory=list)
+    either: list[str] = field(default_factory=list)
+    """Such as 1,200, whose value depends on the mark."""
+
+    @property
+    def evident_mark(self) -> str | None:
+        if not self.point and not self.comma:
+            return None
+        return "," if len(self.comma) > len(self.point) else "."
+
+
+def _spellings(column: pa.ChunkedArray) -> _Spellings:
+    found = _Spellings()
+    if column.type != pa.string():
+        return found
+    marked = column.filter(pc.match_substring_regex(column, r"[.,]\d"))
+    for text in pc.unique(marked[:: max(1, len(marked) // SAMPLED_CELLS)]).to_pylist():
+        with_point, with_comma = _reads_as(text, "."), _reads_as(text, ",")
+        if with_point == with_comma:
+            continue
+        if with_comma is None:
+            found.point.append(text)
+        elif with_point is None:
+            found.comma.append(text)
+        else:
+            found.either.append(text)
+    return found
+
+
+def evident_decimal_mark(column: pa.ChunkedArray) -> str | None:
+    """The decimal mark that a column's own numbers show, if they show one."""
+    return _spellings(column).evident_mark
+
+
+def decimal_mark_of(table: pa.Table, name: str, delimiter: str, default: str | None = None) -> str:
+    """One column's decimal mark. Other columns never change its numbers: they can only cast doubt on them.
+
+    Args:
+        table: The rows that were read.
+        name: The column.
+        delimiter: The file's separator, or nothing if it is not text.
+        default: The mark for a column whose numbers, such as 1,200, can be read either way.
+
+    Raises:
+        MortgageError: The numbers can be read either way, there is no default, and the file gives cause for doubt.
+    """
+    column = table[name]
+    has_commas = column.type == pa.string() and pc.any(pc.match_substring(column, ",")).as_py()
+    if not has_commas and delimiter in (",", "") and default != ",":
+        return "."
+    found = _spellings(column)
+    # One "85,00" among amounts such as "150,000" may be a slip, and must not divide them all by a thousand.
+    may_be_slip = found.evident_mark == "," and delimiter != ";" and len(found.either) > len(found.comma)
+    if found.evident_mark and not may_be_slip:
+        return found.evident_mark
+    if default or not found.either:
+        return default or "."
+    if may_be_slip or delimiter == ";" or (delimiter != "," and _mostly_has_decimal_commas(table)):
+        raise MortgageError(
+            f"{found.either[0]!r} in the column '{name}' may have a decimal mark or a thousands separator. "
+            "Say which mark is the decimal one with --decimal."
+        )
     return "."
+
+
+def _mostly_has_decimal_commas(table: pa.Table) -> bool:
+    marks = [evident_decimal_mark(column) for column in table.slice(0, SAMPLED_CELLS).columns]
+    return marks.count(",") > marks.count(".")
+
+
+def decimal_mark(table: pa.Table, delimiter: str, default: str | None = None) -> str:  # TRANSITIONAL
+    marks = [decimal_mark_of(table, name, delimiter, default) for name in table.column_names]
+    return "," if "," in marks and delimiter != "," else "."
 
 
 def numbers(column: pa.ChunkedArray, decimal: str = ".") -> tuple[np.ndarray, np.ndarray]:
@@ -48,112 +112,46 @@ def numbers(column: pa.ChunkedArray, decimal: str = ".") -> tuple[np.ndarray, np
         values = column.cast(pa.float64(), safe=False).to_numpy()
         return values, np.isinf(values)
     if decimal == ".":
-        with suppress(pa.ArrowInvalid):
+        with suppress(pa.ArrowInvalid):  # Most columns hold plain numbers only.
             values = pc.if_else(pc.equal(column, ""), None, column).cast(pa.float64()).to_numpy()
             return values, np.isinf(values)
     index, texts = pd.factorize(column.to_pandas())
     parsed = [np.nan if text.upper() in NO_NUMBER else _reads_as(text, decimal) for text in texts]
-    return np.array(parsed, float)[index], np.array([value is None for value in parsed], bool)[index]
+    is_text = np.array([value is None for value in parsed], bool)
+    return np.array(parsed, float)[index], is_text[index]
 
 
 def percent_signs(column: pa.ChunkedArray) -> np.ndarray:
-    return pc.ends_with(column, "%").to_numpy() if column.type == pa.string() else np.zeros(len(column), bool)
+    """Where a cell is written as a percentage, such as 35% or (2.5%)."""
+    if column.type != pa.string():
+        return np.zeros(len(column), bool)
+    return pc.match_substring(column, "%").to_numpy()
 
 
 def identifiers(column: pa.ChunkedArray) -> pd.Series:
+    """Ids as text, with 17.0 as 17 and nothing for a blank."""
     if pa.types.is_floating(column.type):
         with suppress(pa.ArrowInvalid):
             column = column.cast(pa.int64())
     return pc.replace_substring_regex(column.cast(pa.string()).fill_null(""), r"^(\d+)\.0$", r"\1").to_pandas()
 
 
+def _plainly_spelled(text: str) -> str:
+    return re.sub(r"^(\d+)(?:\.0+|,00?)$", r"\1", " ".join(text.split()))
+
+
 def category_key(text: str) -> str:
     """Spellings with the same key are one category: Male and ' male', 1 and 1.0."""
-    return cells.code(re.sub(r"^(\d+),0+$", r"\1", " ".join(unicodedata.normalize("NFKC", text).split())))
+    return cells.code(_plainly_spelled(unicodedata.normalize("NFKC", text)))
 
 
 def categories(column: pa.ChunkedArray) -> pd.Categorical:
     """Each category under its commonest spelling."""
     index, texts = pd.factorize(column.cast(pa.string()).fill_null("").to_pandas())
-    keys = [category_key(text) for text in texts]
-    names = dict[str, str]()
-    for place in np.argsort(-np.bincount(index, minlength=len(texts)), kind="stable"):
-        names.setdefault(keys[place], re.sub(r"^(\d+)[.,]0+$", r"\1", " ".join(texts[place].split())))
+    spellings = list(texts)
+    keys = [category_key(text) for text in spellings]
+    commonest_first = np.argsort(-np.bincount(index, minlength=len(spellings)), kind="stable")
+    names: dict[str, str] = {}
+    for position in commonest_first:
+        names.setdefault(keys[position], _plainly_spelled(spellings[position]))
     return pd.Categorical(pd.array([names[key] if key else None for key in keys], "str")).take(index)
-
-
-_DAY_AND_MONTH = re.compile(r"(\d\d?)[-/.](\d\d?)[-/.](\d{4}|\d\d)\b")
-_DATE = re.compile(
-    rf"{_DAY_AND_MONTH.pattern}|\d{{4}}[-/.]\d\d?\b|\d\d?[-/]\d{{4}}$|.*\b({'|'.join(cells.MONTH_NAMES)}).*\d"
-)
-
-
-def are_dates(texts: list[str]) -> bool:
-    return bool(texts) and all(_DATE.match(text.upper()) for text in texts[:200])
-
-
-def periods(column: pa.ChunkedArray, name: str, day_first: bool | None) -> pd.Categorical:
-    """Periods in time order. Dates become years if they span three, else quarters, else months."""
-    values = categories(column)
-    texts = list(values.categories)
-    if (empty := np.flatnonzero(values.isna())).size:
-        raise MortgageError(f"The period column '{name}' is empty in {empty.size:,} rows, first in row {empty[0] + 1}.")
-    if all(re.fullmatch(r"(19|20)\d\d(0[1-9]|1[0-2])(\d\d)?", text) for text in texts):
-        texts = [f"{text[:4]}-{text[4:6]}" for text in texts]
-    if all(re.fullmatch(r"[2-5]\d{4}(\.\d+)?", text) for text in texts):
-        if all(re.fullmatch(r"20\d\d[1-4]", text) for text in texts):
-            texts = [f"{text[:4]}Q{text[4]}" for text in texts]
-        else:  # A spreadsheet's dates, saved as its count of days.
-            texts = list(pd.to_datetime(list(map(float, texts)), unit="D", origin="1899-12-30").strftime("%Y-%m-%d"))
-    if are_dates(texts):
-        labels = _date_labels(texts, name, day_first)
-        return pd.Categorical(labels, sorted(set(labels)), ordered=True).take(values.codes)
-    ranks = [_time_order(text, name) for text in texts]
-    order = sorted(range(len(texts)), key=ranks.__getitem__)
-    labels = list(texts)
-    for block in np.array_split(order, min(len(order), MAX_PERIODS)):
-        for place in block if len(block) > 1 else ():
-            labels[place] = f"{texts[block[0]]} to {texts[block[-1]]}"
-    return pd.Categorical(labels, list(dict.fromkeys(labels[i] for i in order)), ordered=True).take(values.codes)
-
-
-def _time_order(text: str, name: str) -> tuple[float, ...]:
-    if text.lower() in ("train", "test"):
-        return (float(text.lower() == "test"),)
-    if (value := _reads_as(text, ".")) is not None:
-        return (value,)
-    if not (parts := re.findall(r"\d+", text)):
-        raise MortgageError(
-            f"The period column '{name}' holds {text!r}, which has no place in time. Use dates or years."
-        )
-    return tuple(map(float, sorted(parts, key=lambda part: len(part) != 4)))
-
-
-def _date_labels(texts: list[str], name: str, day_first: bool | None) -> list[str]:
-    pairs = [(int(m[1]), int(m[2]), text) for text in texts if (m := _DAY_AND_MONTH.match(text))]
-    if day_first is None and (any(a > 12 for a, _, _ in pairs) or any(b > 12 for _, b, _ in pairs)):
-        day_first = any(a > 12 for a, _, _ in pairs)
-    readings = []
-    for first in [True, False] if day_first is None and pairs else [bool(day_first)]:
-        try:
-            dates = pd.DatetimeIndex([_date(text, first) for text in texts])
-        except ValueError as error:
-            raise MortgageError(f"The period column '{name}' has a date that cannot be read: {error}.") from None
-        grains = [dates.to_period(grain).astype(str).tolist() for grain in "YQM"]
-        readings.append(next((labels for labels in grains if len(set(labels)) >= 3), grains[-1]))
-    if readings[0] != readings[-1]:
-        raise MortgageError(
-            f"{pairs[0][2]!r} in the column '{name}' may have its day or its month first. Say which with "
-            "--day-first or --month-first."
-        )
-    return list(readings[0])
-
-
-def _date(text: str, day_first: bool) -> pd.Timestamp:
-    if found := _DAY_AND_MONTH.match(text):
-        day, month = (found[1], found[2]) if day_first else (found[2], found[1])
-        year = int(found[3])
-        return pd.Timestamp(year + (0 if year > 99 else 1900 if year >= 69 else 2000), int(month), int(day))
-    if re.fullmatch(r"[A-Za-z]{3}-\d\d", text):
-        return pd.to_datetime(text, format="%b-%y")
-    return pd.Timestamp(text).tz_localize(None)
