@@ -8,7 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from mortgage_assets.errors import MortgageError
-from mortgage_assets.sources import identify
+from mortgage_assets.sources.freddie import survey
 from mortgage_assets.sources.hmda.headers import SNAPSHOT
 from mortgage_assets.sources.reading import blocks, cells, splitting
 from mortgage_assets_tests.support import build, problems, query, save, vintage, zipped
@@ -52,7 +52,7 @@ def test_a_bad_file_gets_one_message_and_the_others_still_build(home, tmp_path, 
 
 
 def test_a_large_file_that_is_cut_short_fails_when_it_is_read(home, tmp_path, monkeypatch):
-    monkeypatch.setattr(identify, "SURVEY_BYTES", 0)
+    monkeypatch.setattr(survey, "SURVEY_BYTES", 0)
     with pytest.raises(MortgageError, match=r"b: it ends in the middle of a line"):
         build(home, save(tmp_path / "in", a=LOANS, b=ROWS[:-30]))
 

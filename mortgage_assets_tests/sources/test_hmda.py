@@ -47,6 +47,11 @@ SHAPES = {
     "reordered, in capitals": (2023, lambda f: "My extract\n\n" + f.iloc[:, ::-1].to_csv(index=False).upper(), []),
     "2017 without a header": (2017, lambda f: f.to_csv(sep="|", index=False, header=False), []),
     "2017 Dynamic": (2017, lambda f: f.iloc[:, :44].to_csv(sep="|", index=False, header=False), []),
+    "2017 Modified LAR": (
+        2017,
+        lambda f: f.iloc[:, :36].assign(as_of_year="2").to_csv(sep="|", index=False, header=False),
+        CENSUS[1:],
+    ),
     "historic through pandas": (2012, by_pandas, []),
     "historic with labels": (
         2012,

@@ -13,12 +13,16 @@ _STEPS = (
         "hmda_applications",
         YEARS,
         "mortgage_assets.sources.hmda.year:build",
-        "HMDA files of any public layout, brought to one schema.",
+        "HMDA files of any public layout, and lenders' submission files, brought to one schema.",
         version=1,
         provides=("study_rows", "applications"),
         files=INPUT_FILES,
         tables=(tables.HMDA_APPLICATIONS, REJECTED_ROWS),
-        gates=READ_GATES | {"files_do_not_overlap": "Two files hold different rows, or one holds all of the other's"},
+        gates=READ_GATES
+        | {
+            "files_do_not_overlap": "Two public files hold different rows, or one holds all of the other's",
+            "agrees_with_transmittal_sheet": "A submission file has as many records as its first line says",
+        },
     ),
     Step(
         "hmda_sample",
@@ -32,7 +36,10 @@ _STEPS = (
         settings=("seed", "sample_rows"),
     ),
 )
-_OFFERS = {"lending_records": "mortgage_assets.sources.hmda.records:lending_records"}
+_OFFERS = {
+    "lending_records": "mortgage_assets.sources.hmda.records:lending_records",
+    "applications": "mortgage_assets.sources.hmda.offers:applications",
+}
 SOURCES = (
     Source(
         "hmda",
@@ -40,13 +47,19 @@ SOURCES = (
         families=(YEARS,),
         has_key=lambda year: int(year) >= FIRST_MODERN_YEAR,
         steps=_STEPS,
-        recognize="mortgage_assets.sources.hmda.layouts:recognise",
-        survey="mortgage_assets.sources.hmda.survey:survey",
+        recognize="mortgage_assets.sources.hmda.recognition:recognize",
+        survey="mortgage_assets.sources.hmda.recognition:survey",
         study_rows="mortgage_assets.sources.hmda.study:hmda",
         built_in_study="denial",
         settings=("lender",),
         plausible_auc=0.95,
-        offers=_OFFERS | {"scheduled_fetch": "mortgage_assets.sources.hmda.fetch:fetch_next"},
+        offers=_OFFERS
+        | {
+            "scheduled_fetch": "mortgage_assets.sources.hmda.fetch:fetch_next",
+            "features": "mortgage_assets.sources.hmda_features:MODERN",
+            "recognize_sheet": "mortgage_assets.sources.hmda.submission:recognize",
+            "register_in": "mortgage_assets.sources.hmda.offers:register_in",
+        },
     ),
     Source(
         "hmda_historic",
@@ -57,6 +70,6 @@ SOURCES = (
         built_in_study="denial_historic",
         settings=("lender",),
         plausible_auc=0.85,
-        offers=_OFFERS,
+        offers=_OFFERS | {"features": "mortgage_assets.sources.hmda_features:HISTORIC"},
     ),
 )

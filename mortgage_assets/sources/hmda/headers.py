@@ -51,7 +51,7 @@ initially_payable_to_institution aus_1 aus_2 aus_3 aus_4 aus_5 reverse_mortgage 
 business_or_commercial_purpose
 """.split()  # noqa: SIM905
 
-MODIFIED_LAR_2017 = ["record_identifier", *HISTORIC[1 : HISTORIC.index("lien_status") + 1]]
+MODIFIED_LAR_2017 = HISTORIC[: HISTORIC.index("lien_status") + 1]
 """The historic layout up to the lien status, with the record type 2 in place of the year."""
 
 SUBMISSION = """

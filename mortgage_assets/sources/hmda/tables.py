@@ -20,7 +20,7 @@ PUBLIC_COLUMNS = (
     text("lien", "first lien, junior lien; before 2018 also unsecured"),
     text("property_type", "site-built or manufactured with up to four units, or multifamily"),
     text("preapproval", "requested or not requested"),
-    small("units", "Dwelling units; from 5, the lower end of the band"),
+    small("units", "Dwelling units; in public files from 5, the lower end of the band"),
     number("property_value_usd", "Property value; in public files the midpoint of a $10,000 band"),
     number("cltv_pct", "Combined loan-to-value ratio"),
     text("dti_band", "Debt-to-income ratio as published, `Exempt` included"),

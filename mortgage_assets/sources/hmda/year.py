@@ -10,44 +10,48 @@ import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 from mortgage_assets.sources import inventory
-from mortgage_assets.sources.hmda import layouts
-from mortgage_assets.sources.hmda.tables import HMDA_APPLICATIONS
+from mortgage_assets.sources.hmda import layouts, overlaps
+from mortgage_assets.sources.hmda.submission import is_submission
+from mortgage_assets.sources.hmda.submitted import Submitted
+from mortgage_assets.sources.hmda.tables import HMDA_APPLICATIONS, SUBMITTED_COLUMNS, YearRead
 from mortgage_assets.sources.reading.accounts import Accounts
 from mortgage_assets.sources.reading.member import Member
 from mortgage_assets.warehouse.catalogue import connect, scan
 from mortgage_assets.warehouse.stage import Stage
 
-# What every layout of an era carries, and a re-save leaves alone.
-CONTENT = """lender, action_taken, loan_amount_usd, income_usd, loan_type, purpose, occupancy, lien, property_type,
-    state, county, tract, race, ethnicity, sex, has_co_applicant, purchaser_type, preapproval, dti_band, age_band,
-    property_value_usd, term_months, is_open_end, round(interest_rate_pct, 3), round(cltv_pct, 3)"""
-CONTAINED_SHARE = 0.99
+BATCH_ROWS = 1 << 17
 
 
 def build(stage: Stage) -> None:
+    """Write the public rows, the larger files first, and then the submitted records."""
     members = inventory.readable(stage.home, stage.step.family, stage.key)
-    members.sort(key=lambda m: (-m.rows[stage.key], -len(m.columns), m.content))
+    members.sort(key=lambda member: (-member.rows[stage.key], -len(member.columns), member.content))
     stage.origin = ", ".join(member.name for member in members)
+    public = [member for member in members if not is_submission(member)]
     accounts = Accounts(stage)
-    kept = _write(stage, _rows(stage, accounts, members))
-    if len(members) > 1 and (contained := _contained_files(stage)):
-        draft = stage.staged[HMDA_APPLICATIONS].replace(stage.folder / "all.parquet")
-        with pq.ParquetFile(draft) as file:
-            tables = (pa.table(batch).drop_columns("record") for batch in file.iter_batches(1 << 17))
-            left = _write(stage, (table.filter(~pc.field("file").isin(contained)) for table in tables))
+    submitted = Submitted(stage, accounts, [member for member in members if is_submission(member)])
+    has_submitted = len(submitted.rows) > 0
+
+    tables = _public_rows(stage, accounts, public)
+    kept = _write(stage, _with_submitted(tables, submitted) if has_submitted else tables, has_submitted)
+    public_rows = kept - len(submitted.rows)
+    if len(public) > 1 and (contained := overlaps.contained_files(stage, public_rows)):
+        left = _write(stage, _staged_rows_without(stage, contained, public_rows), has_submitted)
         accounts.set_aside += kept - left
         kept = left
-    stage.check("files_do_not_overlap", True if len(members) > 1 else None, f"{len(members)} files were read")
+    stage.check(overlaps.GATE, True if len(public) > 1 else None, f"Public files read: {len(public)}")
     accounts.close(kept)
+
     with connect(stage.inputs) as connection:
         counts = f"SELECT count(is_denied), count(*) FILTER (is_denied) FROM {scan(stage.staged[HMDA_APPLICATIONS])}"
-        [(stage.facts["decided"], stage.facts["denied"])] = connection.sql(counts).fetchall()
-    stage.sizes = {"records": kept, "decided": stage.facts["decided"], "denied": stage.facts["denied"]}
-    if not stage.facts["denied"]:
+        [(decided, denied)] = connection.sql(counts).fetchall()
+    stage.keep(YearRead(decided, denied, dict(sorted(submitted.institutions.items()))))
+    stage.sizes = {"records": kept, "decided": decided, "denied": denied}
+    if not denied:
         stage.notes.append("It has no denials, like an originations-only file, so it cannot support a denial study.")
 
 
-def _rows(stage: Stage, accounts: Accounts, members: list[Member]) -> Iterator[pa.Table]:
+def _public_rows(stage: Stage, accounts: Accounts, members: list[Member]) -> Iterator[pa.Table]:
     names = [member.name for member in members]
     for member in members:
         # Files of one name in different folders must stay apart in the `file` column.
@@ -58,46 +62,25 @@ def _rows(stage: Stage, accounts: Accounts, members: list[Member]) -> Iterator[p
             yield of_year
 
 
-def _write(stage: Stage, tables: Iterable[pa.Table]) -> int:
+def _with_submitted(public: Iterable[pa.Table], submitted: Submitted) -> Iterator[pa.Table]:
+    yield from map(submitted.supersede, public)
+    yield submitted.completed()
+
+
+def _staged_rows_without(stage: Stage, files: list[str], public_rows: int) -> Iterator[pa.Table]:
+    draft = stage.staged[HMDA_APPLICATIONS].replace(stage.folder / "all.parquet")
+    is_kept = ~pc.field("file").isin(files) | (pc.field("record") > public_rows)
+    batches = pq.ParquetFile(draft).iter_batches(BATCH_ROWS)
+    return (pa.table(batch).filter(is_kept).drop_columns("record") for batch in batches)
+
+
+def _write(stage: Stage, tables: Iterable[pa.Table], has_submitted: bool) -> int:
+    """Number the rows and stage them. A year of public files stores no confidential columns; views show them null."""
+    absent = [] if has_submitted else [column.name for column in SUBMITTED_COLUMNS]
     rows = 0
-    with stage.writer(HMDA_APPLICATIONS, is_bulk=True) as write:
+    with stage.writer(HMDA_APPLICATIONS, is_bulk=True, leave_out=absent) as write:
         for table in tables:
-            write(table.append_column("record", pa.array(np.arange(rows + 1, rows + len(table) + 1, dtype=np.int32))))
+            records = np.arange(rows + 1, rows + len(table) + 1, dtype=np.int32)
+            write(table.append_column("record", pa.array(records)))
             rows += table.num_rows
     return rows
-
-
-def _contained_files(stage: Stage) -> list[str]:
-    """Files whose rows a larger file has too. A partial overlap fails the gate."""
-    with connect(stage.inputs) as connection:
-        rows = scan(stage.staged[HMDA_APPLICATIONS])
-        connection.execute(f"""
-            CREATE TABLE files AS SELECT file, min(record) AS place, count(*) AS size FROM {rows} GROUP BY file;
-            CREATE TABLE copies AS
-            SELECT place, hash({CONTENT}) AS content, count(*)::INTEGER AS n FROM {rows} JOIN files USING (file)
-            GROUP BY ALL""")
-        pairs = connection.sql("""
-            WITH repeated AS (FROM copies WHERE content IN (SELECT content FROM copies
-                GROUP BY ALL HAVING count(*) > 1)),
-            shared AS (
-                SELECT a.place AS larger, b.place AS smaller, sum(least(a.n, b.n)) AS common
-                FROM repeated a JOIN repeated b ON a.content = b.content AND a.place < b.place GROUP BY ALL)
-            SELECT a.file, b.file, common, b.size, (SELECT sum(n - 1) FROM copies WHERE place = smaller)
-            FROM shared JOIN files a ON a.place = larger JOIN files b ON b.place = smaller
-            ORDER BY larger, smaller""").fetchall()
-    contained: list[str] = []
-    for larger, smaller, common, size, _ in pairs:
-        if common >= CONTAINED_SHARE * size and larger not in contained and smaller not in contained:
-            contained.append(smaller)
-            stage.notes.append(f"{smaller} is left out: {larger} has {common:,} of its {size:,} rows.")
-    for larger, smaller, common, size, twins in pairs:
-        if larger in contained or smaller in contained:
-            continue
-        message = f"{larger} and {smaller} have {common:,} rows in common"
-        # Different applications can look alike, about as often across two files as within one.
-        if common > min(0.005 * size, 3 * twins + 2):
-            stage.check(
-                "files_do_not_overlap", False, f"{message}, and neither has all. Drop one with `mortgage remove`"
-            )
-        stage.notes.append(f"{message}, no more than look alike by chance; they are kept.")
-    return contained
