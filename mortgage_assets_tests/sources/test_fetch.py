@@ -5,13 +5,17 @@ import zipfile
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
+from click.testing import CliRunner
 
+from mortgage_assets.cli import main
 from mortgage_assets.defs import graph
 from mortgage_assets.errors import MortgageError, UsageError
+from mortgage_assets.sources import download
 from mortgage_assets.sources.hmda import fetch
 from mortgage_assets.sources.simulate import hmda
 from mortgage_assets.warehouse.home import Home
-from mortgage_assets_tests.support import build, mortgage
+from mortgage_assets_tests.sources import test_census as census
+from mortgage_assets_tests.support import build, query, zipped
 
 
 class Agency(BaseHTTPRequestHandler):
@@ -27,6 +31,8 @@ class Agency(BaseHTTPRequestHandler):
     def do_GET(self):
         self.server.asked.append((self.path, self.headers["Range"]))
         body = self.server.body
+        if self.path in self.server.files:
+            return self.reply(200, self.server.files[self.path])
         if self.path != "/file":
             return self.reply(301, Location="/file")
         step = self.server.script.pop(0) if self.server.script else "whole"
@@ -50,15 +56,17 @@ class Agency(BaseHTTPRequestHandler):
 
 @pytest.fixture
 def agency(home, tmp_path, monkeypatch):
-    monkeypatch.setattr(fetch, "FIRST_WAIT_SECONDS", 0)
+    monkeypatch.setattr(download, "FIRST_WAIT_SECONDS", 0)
     monkeypatch.setenv("NO_PROXY", "127.0.0.1")
     with ThreadingHTTPServer(("127.0.0.1", 0), Agency) as server:
         with zipfile.ZipFile(hmda.write_year(tmp_path, 2023, 200)) as archive:
             server.body, server.script, server.asked = archive.read(archive.namelist()[0]), [], []
+        server.files = {}
         url = f"http://127.0.0.1:{server.server_port}"
         home.mkdir()
         (home / "mortgage.toml").write_text(
-            f"[fetch]\nbrowser_url = '{url}'\nhistoric_url = '{url}'\nschedule = '0 6 * * 1'"
+            f"[fetch]\nbrowser_url = '{url}'\nhistoric_url = '{url}'\nschedule = '0 6 * * 1'\n"
+            f"surnames_url = '{url}'\nareas_url = '{url}'"
         )
         threading.Thread(target=server.serve_forever, args=[0.01]).start()
         yield server
@@ -92,9 +100,47 @@ def test_a_wrong_reply_leaves_nothing_in_raw(home, agency, script, year, message
     assert not list(home.glob("raw/*"))
 
 
+def test_a_complete_download_that_cannot_be_unpacked_is_kept(home, agency):
+    deflate64 = bytearray(zipped({"hmda.csv": agency.body}))
+    deflate64[deflate64.rindex(b"PK\x01\x02") + 10] = 9
+    agency.body = bytes(deflate64)
+    with pytest.raises(MortgageError, match=r"deflate64.*is kept as") as caught:
+        fetch.fetch(Home(home), 2015)
+    [kept] = home.rglob("*.zip")
+    assert kept.read_bytes() == agency.body and str(kept) in str(caught.value)
+
+
+def test_only_an_unchanged_download_is_replaced(home, agency):
+    path = fetch.fetch(Home(home), 2023)
+    assert fetch.fetch(Home(home), 2023) == path
+    path.write_text("edited")
+    (home / "raw" / "hmda_2023_NY.csv").write_text("mine")
+    for state in (None, "NY"):
+        with pytest.raises(MortgageError, match="Move or rename it"):
+            fetch.fetch(Home(home), 2023, state)
+    assert {file.read_text() for file in home.glob("raw/*.csv")} == {"edited", "mine"}
+
+
+def run_fetch(home, *arguments):
+    result = CliRunner().invoke(main, ["fetch", *arguments, "--home", str(home)])
+    assert result.exit_code == 0, result.output
+    return result.stdout
+
+
+def test_the_census_tables_are_fetched_and_load(home, agency):
+    agency.files = {
+        "/2010surnames/names.zip": zipped({"Names_2010Census.csv": census.NAMES_2010}),
+        "/2000surnames/names.zip": zipped({"app_c.csv": census.NAMES_2000}),
+        "/2024-update/input_files/zip_over18_race_jan20.dta": census.ZIP_CODES,
+        "/2024-update/input_files/tract_over18_race_jan20.dta": census.TRACTS,
+    }
+    assert len(run_fetch(home, "census").splitlines()) == 4
+    assert len(query(build(home), "FROM census_surnames")) == 5 and len(query(Home(home), "FROM census_areas")) == 4
+
+
 def test_the_command_and_its_mistakes(home, agency, tmp_path):
     agency.body = hmda.write_year(tmp_path, 2015, 100).read_bytes()
-    assert mortgage(home, "fetch", "hmda", "--year", 2015).stdout.strip().endswith("nationwide_all-records_codes.zip")
+    assert run_fetch(home, "hmda", "--year", "2015").strip().endswith("nationwide_all-records_codes.zip")
     with pytest.raises(UsageError, match="postal code"):
         fetch.fetch(Home(home), 2023, "../x")
 

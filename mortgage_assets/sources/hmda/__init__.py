@@ -57,6 +57,7 @@ SOURCES = (
         | {
             "scheduled_fetch": "mortgage_assets.sources.hmda.fetch:fetch_next",
             "features": "mortgage_assets.sources.hmda_features:MODERN",
+            "applicants": "mortgage_assets.sources.hmda.study:Applicants",
             "recognize_sheet": "mortgage_assets.sources.hmda.submission:recognize",
             "register_in": "mortgage_assets.sources.hmda.offers:register_in",
         },
