@@ -1,4 +1,4 @@
-# For `dagster dev -w workspace.yaml`, which forgets its history at exit. `mortgage ui` keeps it in the home.
+# For a Dagster deployment started in this folder. `mortgage ui` keeps its own settings and history in the home.
 telemetry:
   enabled: false
 nux:

@@ -13,7 +13,8 @@ from mortgage_assets.warehouse.schema import Table
 from mortgage_assets.warehouse.step import EVERY_STEP, Family, Step
 
 
-def _declared() -> list[Step]:
+def declared_steps() -> list[Step]:
+    """Every step as it is written, with neutral names unresolved."""
     return [
         *(step for source in SOURCES.values() for step in source.steps),
         *studies.steps(),
@@ -56,7 +57,7 @@ def _followers(name: str, steps: dict[str, Step]) -> set[str]:
 
 @derived
 def all_steps() -> dict[str, Step]:
-    declared = _declared()
+    declared = declared_steps()
     steps = {step.name: _resolved(step, declared) for step in declared}
     for name in [step.name for step in declared if EVERY_STEP in step.uses]:
         step, later = steps[name], _followers(name, steps)

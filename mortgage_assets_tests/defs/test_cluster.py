@@ -9,9 +9,12 @@ from pathlib import Path
 
 import pandas as pd
 import pytest
+from distributed import Client
 
 from mortgage_assets.defs.instance import open_instance
+from mortgage_assets.defs.workers import cluster_threads
 from mortgage_assets.sources.simulate import freddie, hmda
+from mortgage_assets.warehouse import machine
 from mortgage_assets.warehouse.home import Home
 from mortgage_assets_tests.support import COMMAND, build, mortgage, origination, query, save, value, wait_for
 
@@ -71,3 +74,11 @@ def test_several_hosts_share_postgres(scheduler, home):
             "2007",
             "2008",
         }
+
+
+def test_a_worker_takes_its_share_of_the_hosts_cores_whatever_dask_sets(monkeypatch):
+    monkeypatch.setenv("OMP_NUM_THREADS", "1")
+    monkeypatch.setattr(machine, "cores", lambda: 8)
+    options = {"processes": False, "protocol": "tcp", "host": "127.0.0.1", "dashboard_address": "127.0.0.1:0"}
+    with Client(n_workers=2, threads_per_worker=1, **options) as client:
+        assert client.submit(cluster_threads).result() == 4
