@@ -6,7 +6,6 @@ import duckdb
 
 from mortgage_assets.errors import UsageError, nearest
 from mortgage_assets.sources.interface import SOURCES
-from mortgage_assets.sources.offered import CATALOGUES
 from mortgage_assets.sources.places import REGION_OF_STATE
 from mortgage_assets.studies.catalog import Catalog
 from mortgage_assets.studies.dataset import Study
@@ -17,7 +16,8 @@ from mortgage_assets.warehouse.stage import Stage
 
 
 def _catalog(source: str) -> Catalog:
-    return SOURCES[source].offer("features") or CATALOGUES[source]  # TRANSITIONAL
+    catalog: Catalog = SOURCES[source].offer("features")
+    return catalog
 
 
 def describe_study(stage: Stage, outcome: str, sources: list[Manifest]) -> Study:

@@ -1,8 +1,6 @@
 """TRANSITIONAL: import `select_list` from `studies.features`, and take a catalog from `Source.offer("features")`."""
 
 from mortgage_assets.loans.features import CATALOG
-from mortgage_assets.sources.hmda_features import HISTORIC, MODERN
 from mortgage_assets.studies.features import select_list as select_list
 
 FREDDIE = CATALOG
-CATALOGUES = {"freddie": CATALOG, "hmda": MODERN, "hmda_historic": HISTORIC}

@@ -1,7 +1,8 @@
 """A study is one question: a source, an outcome, features, protected attributes and a split."""
 
 from mortgage_assets.sources.interface import SOURCES
-from mortgage_assets.studies.tables import STUDY_DATASET, STUDY_FUNNEL
+from mortgage_assets.studies import findings
+from mortgage_assets.studies.tables import STUDY_COLUMNS, STUDY_DATASET, STUDY_FUNNEL
 from mortgage_assets.warehouse.step import STUDIES, Step
 
 _SETTINGS = (
@@ -18,8 +19,10 @@ def steps() -> tuple[Step, ...]:
         "mortgage_assets.studies.build:build",
         "The study's rows, features and protected attributes, with the split.",
         version=1,
-        tables=(STUDY_DATASET, STUDY_FUNNEL),
+        tables=(STUDY_DATASET, STUDY_FUNNEL, STUDY_COLUMNS),
         reads=("study_rows",),
+        reads_all=("race_proxy_tables",),
+        findings=findings.ALL,
         files="mortgage_assets.studies.inputs:table_hash",
         settings=(*_SETTINGS, *sorted(of_sources)),
         gates={"features_are_allowed": "No feature is a performance, post-decision or protected field"},

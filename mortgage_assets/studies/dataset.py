@@ -14,6 +14,8 @@ from mortgage_assets.warehouse.reader import Reader
 from mortgage_assets.warehouse.stage import Stage
 from mortgage_assets.warehouse.storage import read_json, write_json
 
+OTHER_COLUMN = "other:"
+"""Among columns named by role, stands before the name of one that has no role of its own."""
 _GROUP = "group:"
 """Stands before an attribute's name in a stored file, where it must be told from other columns."""
 _PROXY = "race_probability:"

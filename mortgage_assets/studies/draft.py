@@ -21,3 +21,14 @@ class Draft:
     """Counts of every row, where `rows` is only a sample."""
     forbidden: dict[str, str] = field(default_factory=dict)
     """Columns that can never be features, and why."""
+    column_roles: dict[str, str] = field(default_factory=dict)
+    """The role of every column of an own table, in the table's order."""
+    confirmed: set[str] = field(default_factory=set)
+    """Features that the user says are known at application."""
+    codes: dict[str, dict[str, str]] = field(default_factory=dict)
+    """By attribute, the group that each of the table's own codes became."""
+    role_columns: pd.DataFrame | None = None
+    """The recognized columns, named by role."""
+    race_probabilities: pd.DataFrame | None = None
+    has_calendar: bool = True
+    """The periods are known to be in calendar order, and are not merely numbered or named."""

@@ -12,6 +12,8 @@ from mortgage_assets.studies.roles import ROLES
 
 RARE = "Other (rare)"
 """Stands for every category that too few people hold to be modeled or shown."""
+FIRST_WORD_CODE = -999_999_001.0
+"""The special value for the first word among a column's numbers. No real quantity is this."""
 MIN_PEOPLE = 10
 """Fewer people than this could be recognized from their category or group."""
 

@@ -115,8 +115,8 @@ STRUCTURE = (
         "sampling weight",
         "structural",
         "number",
-        names="(sample|sampling|survey|case|row|observation|frequency|population|design|record|ipw) weight",
-        whole="weight, ipw",
+        names="weight, ipw",
+        unless="risk, average, evidence, body, birth, vehicle",
         why="it is the sampling weight",
     ),
     Role(

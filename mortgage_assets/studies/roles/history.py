@@ -84,7 +84,7 @@ HISTORY = (
         "accounts",
         "number of credit accounts",
         names="(number|count|total|open)( of)?( open)? (credit line|account|trade)( line)?$",
-        whole="trade line",
+        whole="trade line, (account|trade) count",
         group="credit_experience",
         too_low="Limited credit experience: there are too few credit accounts",
         too_high="There are too many credit accounts",

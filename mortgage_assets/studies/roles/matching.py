@@ -8,7 +8,7 @@ from mortgage_assets.studies.roles import ROLES, Role, names
 
 _FILLERS = re.compile(
     r"\b(applicant|borrower|customer|client|person|primary|subject|derived|original|the|is|has|flag|indicator|code|"
-    r"type|status|count|number|amount|percent|usd|description|\d)\b"
+    r"amount|percent|usd|description|\d)\b"
 )
 """Words that a whole name may carry without changing its meaning."""
 _SECOND_PERSON = re.compile(r"\b(co (applicant|borrower|signer)|spouse|secondary|(borrower|applicant) [2-5])\b|^co ")
@@ -50,8 +50,8 @@ def roles_by_name(name: str, jurisdiction: str = "US") -> Iterator[Role]:
     for role in ROLES.values():
         if jurisdiction not in role.jurisdictions:
             continue
-        is_named = _pattern(role.names).search(words) and not _pattern(role.unless).search(words)
-        if is_named or any(_pattern(role.whole).fullmatch(form) for form in (words, without_person, core)):
+        is_whole = any(_pattern(role.whole).fullmatch(form) for form in (words, without_person, core))
+        if (is_whole or _pattern(role.names).search(words)) and not _pattern(role.unless).search(words):
             yield role
 
 

@@ -23,7 +23,7 @@ _SHORT_FORMS = """
     inquiry: inq inqs enquiry enq | interest: int intr | language: lang lng | last: lst | last name: lname
     length: len lngth | loan: ln | ltv: oltv lvrat lvr | marital: mar mrtl marit | marital status: mstatus marstat
     maturity: matr mat mtrty | modification: mod | month: mth mths mo mos mnth mon mnths
-    mortgage: mtg mort mtge mrtg | name: nm | nationality: natl nat | number: num nbr nb cnt nr n
+    mortgage: mtg mort mtge mrtg | name: nm | nationality: natl nat | number: num nbr nb nr n
     number of credit line: clno | number of inquiry: ninq | occupancy: occ occpy occup | original: orig orgn org
     outstanding: out outstd | payment: pmt pymt pymnt paymt pmnt | percent: pct perc percentage pcnt
     preferred: pref | previous: prev prv | principal: prin prncp princ | product: prod | property: prop prpty

@@ -31,7 +31,7 @@ class Role:
     whole: str = ""
     """Words that mean it only as the whole name, apart from fillers such as "borrower" and "code"."""
     unless: str = ""
-    """Words that overrule `names`."""
+    """Words that overrule both."""
     values: str = ""
     """A pattern for lower-case values that give the role away, whatever the column is called."""
     why: str = ""
