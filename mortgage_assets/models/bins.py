@@ -12,9 +12,6 @@ import pandas as pd
 
 from mortgage_assets.sources.reading.columns import category_key
 
-MIN_PEOPLE = 10
-"""Nothing that a model stores describes fewer rows than this."""
-
 
 @dataclass
 class Bins:
@@ -41,7 +38,8 @@ class Bins:
     """The category, if any, that stands for every category in no group."""
     good_weight: list[float] = field(default_factory=list)
     bad_weight: list[float] = field(default_factory=list)
-    """The weighted counts, as effective rows. Empty where rows weigh alike."""
+    effective_rows: list[float] = field(default_factory=list)
+    """The weighted counts, and Kish's effective size of each bin. Empty where rows weigh alike."""
 
     @property
     def ordinary(self) -> int:

@@ -10,9 +10,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from mortgage_assets.models.bins import MIN_PEOPLE, Bins, as_numbers, count_categories
+from mortgage_assets.models.bins import Bins, as_numbers, count_categories
 from mortgage_assets.models.rounding import finest_steps, round_beyond, roundest
-from mortgage_assets.studies.features import Feature
+from mortgage_assets.studies.features import MIN_PEOPLE, Feature
 
 DRIFT_CATEGORIES = 19
 """The commonest categories each have a bin for drift, and the rest share one."""

@@ -9,13 +9,17 @@ SCORECARD = Table(
     (
         STUDY,
         FEATURE,
-        text("bin", "An interval that includes its lower edge, a list of categories, Missing or Unseen"),
+        text("bin", "An interval, a special value, a list of categories, Missing or Unseen"),
         number("woe", "ln(share of good rows / share of bad rows): higher is safer"),
         integer("points", "Points for a row in this bin"),
-        count("n", "Training rows", low=0),
+        count("n", "Training rows. Those of a bin with fewer than ten are counted in the feature's largest", low=0),
         count("bad", "Bad training rows", low=0),
-        number("low", "Lower edge, included"),
-        number("high", "Upper edge, excluded"),
+        number("low", "Lower edge, included unless `closed` is `right`"),
+        number("high", "Upper edge, excluded unless `closed` is `right`"),
+        text("closed", "The side on which an interval includes its edge", values=("left", "right")),
+        number("bad_rate", "The share of bad rows, weighted if the study has weights", low=0, high=1),
+        number("bad_rate_low", "Its exact 95% interval, on the effective sample size", low=0, high=1),
+        number("bad_rate_high", "The interval's upper end", low=0, high=1),
     ),
 )
 
@@ -27,7 +31,7 @@ SCORECARD_FEATURES = Table(
         FEATURE,
         text("shape", "How risk runs across its bins"),
         number("information_value", "On the training rows"),
-        number("coefficient", "The weight of its WOE in the log-odds of a good outcome; null if removed"),
+        number("coefficient", "The slope of its bins' log-odds of a good outcome on their WOE; null if removed"),
         text("removed_because", "Null if it is in the scorecard"),
     ),
     key=("feature",),
@@ -35,7 +39,7 @@ SCORECARD_FEATURES = Table(
 
 TUNING = Table(
     "tuning",
-    "A setting that was tried for a challenger, by forward-only cross-validation on training rows.",
+    "A setting that was tried in the challengers' shared search, by forward-only cross-validation on training rows.",
     (
         STUDY,
         MODEL,

@@ -1,6 +1,6 @@
 """Logistic regression by Newton's method, with weights, an offset and the covariance of the estimates."""
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy import sparse
@@ -9,6 +9,9 @@ from scipy.special import expit
 from mortgage_assets.compiled import compiled
 
 CHUNK_ROWS = 1 << 16
+MAX_ITERATIONS = 100
+TOLERANCE = 1e-5
+"""Twice the log-likelihood that one more step would gain."""
 
 
 @compiled()
@@ -34,35 +37,67 @@ def weighted_gram(X: Any, weights: np.ndarray) -> np.ndarray:
     return np.asarray((X.T * weights.astype(X.dtype)) @ X, float)
 
 
-def fit_logistic(
-    X: Any, y: np.ndarray, n: Any = 1.0, l2: Any = 0.0, offset: Any = 0.0, start: np.ndarray | None = None
-) -> tuple[np.ndarray, np.ndarray]:
-    """Coefficients and their covariance. Row i stands for `n[i]` trials of which the share `y[i]` are events.
+class LogisticFit(NamedTuple):
+    coefficients: np.ndarray
+    covariance: np.ndarray
+    has_converged: bool
 
-    X has its own column of ones if an intercept is wanted; `l2` is one penalty or one for each column.
+
+def log_loss_sum(log_odds: np.ndarray, probability: np.ndarray, y: np.ndarray, weights: np.ndarray) -> float:
+    """Minus the weighted log-likelihood, given `probability = expit(log_odds)`, without overflow."""
+    softplus = np.maximum(log_odds, 0) - np.log(np.maximum(probability, 1 - probability))
+    return float(weights @ (softplus - y * log_odds))
+
+
+def solve_logistic(
+    X: Any, y: np.ndarray, n: Any = 1.0, l2: Any = 0.0, offset: Any = 0.0, start: np.ndarray | None = None
+) -> LogisticFit:
+    """Fit a logistic regression.
+
+    Args:
+        X: Dense or CSR, with its own column of ones if an intercept is wanted.
+        y: The share of each row's trials that are events.
+        n: The trials that each row stands for, or its weight.
+        l2: One penalty, or one for each column.
+        offset: Added to each row's log-odds.
+        start: The coefficients to start from; by default zeros.
     """
     rows, width = X.shape
     y, n, offset = (np.broadcast_to(np.asarray(values, float), rows) for values in (y, n, offset))
-    penalty = np.broadcast_to(np.asarray(l2, float) + 1e-9, width)
-    chunks = [(X[i : i + CHUNK_ROWS], slice(i, i + CHUNK_ROWS)) for i in range(0, rows, CHUNK_ROWS)]
-    beta, step, best = np.zeros(width) if start is None else start, np.zeros(width), np.inf
-    for _ in range(100):
-        loss, gradient, hessian = penalty @ beta**2 / 2, penalty * beta, np.diag(penalty)
-        for part, at in chunks:
-            z = part @ beta + offset[at]
-            p = expit(z)
-            loss += n[at] @ (np.maximum(z, 0) - np.log(np.maximum(p, 1 - p)) - y[at] * z)
-            gradient = gradient + part.T @ (n[at] * (p - y[at]))
-            hessian += weighted_gram(part, n[at] * p * (1 - p))
-        if loss > best + 1e-9 * abs(best):  # The step overshot: go back half of it.
+    penalty = np.broadcast_to(np.asarray(l2, float) + 1e-9, width)  # A trace of it keeps the Hessian invertible.
+    spans = [slice(first, first + CHUNK_ROWS) for first in range(0, rows, CHUNK_ROWS)]
+    chunks = [(X[span], span) for span in spans]
+    coefficients = np.zeros(width) if start is None else start
+    step = np.zeros(width)
+    best_loss = np.inf
+    for _ in range(MAX_ITERATIONS):
+        loss = penalty @ coefficients**2 / 2
+        gradient = penalty * coefficients
+        hessian = np.diag(penalty)
+        for chunk, span in chunks:
+            log_odds = chunk @ coefficients + offset[span]
+            probability = expit(log_odds)
+            loss += log_loss_sum(log_odds, probability, y[span], n[span])
+            gradient = gradient + chunk.T @ (n[span] * (probability - y[span]))
+            hessian += weighted_gram(chunk, n[span] * probability * (1 - probability))
+        if loss > best_loss + 1e-9 * abs(best_loss):  # The step overshot: go back half of it.
             step /= 2
-            beta = beta + step
+            coefficients = coefficients + step
             continue
-        best, step = loss, np.linalg.solve(hessian, gradient)
-        beta = beta - step
-        if gradient @ step < 1e-5:
-            break
-    return beta, np.linalg.inv(hessian)
+        best_loss = loss
+        step = np.linalg.solve(hessian, gradient)
+        coefficients = coefficients - step
+        if gradient @ step < TOLERANCE:
+            return LogisticFit(coefficients, np.linalg.inv(hessian), True)
+    return LogisticFit(coefficients, np.linalg.inv(hessian), False)
+
+
+def fit_logistic(
+    X: Any, y: np.ndarray, n: Any = 1.0, l2: Any = 0.0, offset: Any = 0.0, start: np.ndarray | None = None
+) -> tuple[np.ndarray, np.ndarray]:
+    """The coefficients and covariance of `solve_logistic`, for a problem that is sure to converge."""
+    fit = solve_logistic(X, y, n, l2, offset, start)
+    return fit.coefficients, fit.covariance
 
 
 def with_intercept(*columns: np.ndarray) -> np.ndarray:

@@ -10,7 +10,7 @@ import pandas as pd
 from mortgage_assets.models.bins import Bins, as_numbers
 from mortgage_assets.models.estimator import Application
 from mortgage_assets.models.profile import Profile, profile
-from mortgage_assets.studies.features import Feature
+from mortgage_assets.studies.features import RARE, Feature
 
 MAX_CATEGORIES = 62
 """Rarer ones share a code and Missing has the next, so a set of categories fits in 64 bits."""
@@ -40,7 +40,8 @@ class _Coding:
             bins.low, bins.high = feature.low, feature.high
             gap = math.nan if learns_gaps or known.typical is None else float(known.typical)
             return cls(feature, bins, gap, np.zeros(0), known.learned_special)
-        bins = Bins(feature.name, "", groups=[[text] for text in known.categories], unknown_codes=feature.unknown_codes)
+        singles = [[text] for text in known.categories]
+        bins = Bins(feature.name, "", groups=singles, unknown_codes=feature.unknown_codes, rest=RARE)
         gap = min(len(known.categories), MAX_CATEGORIES + 1) if learns_gaps else 0
         codes = np.minimum(np.arange(len(known.categories)), MAX_CATEGORIES)
         return cls(feature, bins, gap, np.array([*codes, gap, 0], np.float32), [])
@@ -50,7 +51,8 @@ class Encoder:
     """A column for each feature, followed by a 0/1 column for each special value that training could learn.
 
     A special value is blank in its feature's own column, so neither a split nor a monotone constraint takes it for a
-    quantity. An unseen category, or a gap that training never had or may not learn, takes the typical value.
+    quantity. An unseen category joins the pooled rare ones, if training had those. Otherwise it takes the typical
+    value, as does a gap that training never had or may not learn.
     """
 
     def __init__(self, features: list[Feature], profiles: list[Profile]) -> None:

@@ -1,133 +1,250 @@
-"""A feature's bins and their weight of evidence. Higher WOE is safer."""
+"""Choose a feature's bins and find their weight of evidence (WOE). Higher WOE is safer."""
 
-import math
+from dataclasses import dataclass, field, replace
 from itertools import pairwise
 
 import numpy as np
 import pandas as pd
 
-from mortgage_assets.models.bins import Bins, factorize
-from mortgage_assets.models.scorecard.merging import Limits, best_partitions
+from mortgage_assets.errors import UsageError
+from mortgage_assets.models.bins import Bins, as_numbers, count_categories, key_of
+from mortgage_assets.models.scorecard import edges as candidates
+from mortgage_assets.models.scorecard.merging import (
+    MIN_BIN_ROWS,
+    STRONG_CHI_SQUARE,
+    Limits,
+    Partition,
+    Tally,
+    best_partitions,
+    judge_segments,
+    with_both_outcomes,
+)
 from mortgage_assets.settings.models import ScorecardSettings
-from mortgage_assets.studies.features import Feature
+from mortgage_assets.studies.features import MIN_PEOPLE, RARE, Feature
 
-PRE_BINS, MANY_CATEGORIES = 100, 20
-MAX_FINENESS, ROWS_PER_FINENESS = 3, 10_000
-"""A number gets another hundred pre-bins for each 10,000 rows of the rarer outcome, which can place finer edges."""
-MIN_OWN_ROWS = 20
-"""A Missing or special bin with fewer rows, or any with one outcome only, is shrunk towards the overall rate."""
-USUAL_SHARE, SMALL_BIN_COST = 0.05, 8
-"""A bin with less than the usual 5% of the rows must earn this many penalties more."""
 TURN_CHI_SQUARE = 20.0
 """What a peak or valley must earn over the best monotone shape."""
+ODD_EDGE_CHI_SQUARE = 2.0
+"""What an edge must earn for not being one of its feature's usual thresholds."""
+OPPOSED_CHI_SQUARE = 10.0
+"""What bins against the required direction would have to earn, for us to say that risk runs that way."""
+MANY_CATEGORIES, MAX_CATEGORY_BLOCKS = 20, 100
+CATEGORY_BIN_ROWS = 50
+"""Categories are few and each means something, so one of this size may stand alone whatever its share."""
 
 
-def fit_bins(feature: Feature, column: pd.Series, y: np.ndarray, settings: ScorecardSettings) -> Bins:
-    totals = float(len(y) - y.sum()), float(y.sum())
-    chi_square = 1 / totals[0] + 1 / totals[1]  # What noise adds to the information value for each bin.
-    penalty = settings.bin_penalty * chi_square
-    limits = Limits(
-        settings.min_bin_share * len(y), settings.max_bins, penalty, USUAL_SHARE * len(y), SMALL_BIN_COST * penalty
-    )
-    if feature.kind == "category":
-        bins, good, bad = _group_categories(feature, column, y, totals, limits)
+@dataclass(frozen=True)
+class Outcomes:
+    """The training rows' outcomes. Weights are on the scale of `evidence_weights`, and None if all are alike."""
+
+    is_bad: np.ndarray
+    weights: np.ndarray | None
+    total_good: float
+    total_bad: float
+
+    @classmethod
+    def of(cls, is_bad: np.ndarray, weights: np.ndarray | None) -> "Outcomes":
+        good, bad = np.bincount(is_bad, weights, 2)
+        return cls(is_bad, weights, float(good), float(bad))
+
+    def count(self, index: np.ndarray, size: int, weights: np.ndarray | None = None) -> np.ndarray:
+        """[outcome, bin]: good and bad rows, or the sum of these weights."""
+        return np.bincount(2 * index.astype(np.intp) + self.is_bad, weights, 2 * size).reshape(size, 2).T
+
+    def tally(self, index: np.ndarray, size: int) -> Tally:
+        good, bad = self.count(index, size, self.weights)
+        if self.weights is None:
+            return Tally(good + bad, good, bad, good + bad)
+        return Tally(np.bincount(index, minlength=size), good, bad, np.bincount(index, self.weights**2, size))
+
+
+@dataclass
+class Binned:
+    feature: Feature
+    bins: Bins
+    choices: int = 0
+    """The degrees of freedom that went into the ordinary bins."""
+    is_opposed: bool = False
+    """Its bad rate clearly runs against its required direction."""
+    unfound: list[tuple[int, int]] = field(default_factory=list)
+    """The group and the place, from 1, of each category set by hand that too few rows hold."""
+    index: np.ndarray = field(default_factory=lambda: np.zeros(0, np.int16))
+    """Each training row's bin."""
+
+    @property
+    def is_learned(self) -> np.ndarray:
+        """By bin: whether its points rest on its own rows. The others are neutral."""
+        learned = np.add(self.bins.good, self.bins.bad) > 0
+        learned[self.bins.missing] &= self.feature.learn_missing
+        learned[self.bins.missing + 1 :] = False
+        return np.asarray(learned)
+
+
+def bin_feature(feature: Feature, column: pd.Series, outcomes: Outcomes, settings: ScorecardSettings) -> Binned:
+    """The bins with the most information value that the settings and the feature's direction allow."""
+    total = outcomes.total_good + outcomes.total_bad
+    limits = Limits(outcomes.total_good, outcomes.total_bad, settings.min_bin_share * total, settings.bin_penalty)
+    if feature.kind == "number":
+        binned = _cut_numbers(feature, as_numbers(column), outcomes, settings, limits)
+    elif feature.name in settings.groups:
+        binned = _group_by_hand(feature, column, settings.groups[feature.name])
     else:
-        bins, good, bad = _cut_numbers(feature, column, y, settings, totals, limits, TURN_CHI_SQUARE * chi_square)
-    bins.good, bins.bad = good.astype(int).tolist(), bad.astype(int).tolist()
-    rate = totals[1] / len(y)
-    is_apart = np.arange(len(good)) >= len(bins.intervals or bins.groups or ())
-    is_thin = (good == 0) | (bad == 0) | (is_apart & (good + bad < MIN_OWN_ROWS))
-    added = is_thin * max(MIN_OWN_ROWS, 1 / min(rate, 1 - rate))
-    woe = np.log((good + added * (1 - rate)) * totals[1] / ((bad + added * rate) * totals[0]))
-    woe[(good + bad == 0) | (np.arange(len(woe)) > bins.missing)] = 0
-    if not feature.learn_missing:
-        # Known values are weighed against each other only, or their WOE would carry the missing rows' lesson.
-        known = np.arange(len(woe)) < bins.missing
-        woe = np.where(
-            known, woe - np.log((good[known].sum() or 1) * totals[1] / ((bad[known].sum() or 1) * totals[0])), 0
-        )
-    bins.woe = woe.tolist()
-    return bins
+        binned = _group_categories(feature, column, outcomes, settings, limits)
+    binned.index = binned.bins.locate(column)
+    _count(binned.bins, binned.index, outcomes)
+    binned.bins.woe = _weights_of_evidence(binned).tolist()
+    return binned
+
+
+def _count(bins: Bins, index: np.ndarray, outcomes: Outcomes) -> None:
+    """Store the counts. A bin of a few people would show their outcomes, so they are counted in the largest bin."""
+    counts = outcomes.count(index, bins.size)
+    rows = counts.sum(axis=0)
+    counted_in = np.where(rows < MIN_PEOPLE, rows.argmax(), np.arange(bins.size))
+    bins.good, bins.bad = (np.bincount(counted_in, part, bins.size).astype(int).tolist() for part in counts)
+    if outcomes.weights is not None:
+        tally = outcomes.tally(counted_in[index], bins.size)
+        bins.good_weight, bins.bad_weight = tally.good.tolist(), tally.bad.tolist()
+        bins.effective_rows = ((tally.good + tally.bad) ** 2 / np.maximum(tally.squared_weight, 1e-300)).tolist()
+
+
+def _weights_of_evidence(binned: Binned) -> np.ndarray:
+    bins = binned.bins
+    good, bad = bins.weighted_counts
+    # Where Missing may not be learned, known values are weighed against each other, or they would carry its lesson.
+    among = slice(None if binned.feature.learn_missing else bins.missing)
+    if not good[among].sum() or not bad[among].sum():
+        return np.zeros(bins.size)
+    odds = bad[among].sum() / good[among].sum()
+    rate = odds / (1 + odds)
+    # A Missing, special or hand-set bin never had to earn its place, so a thin one is shrunk unless it is beyond doubt.
+    excess = bad - (good + bad) * rate
+    is_doubtful = excess**2 < STRONG_CHI_SQUARE * (good + bad) * rate * (1 - rate)
+    is_thin = (np.add(bins.good, bins.bad) < MIN_BIN_ROWS) | (good == 0) | (bad == 0)
+    added = np.where(is_thin & is_doubtful, max(MIN_BIN_ROWS, 1 / min(rate, 1 - rate)), 0)
+    good, bad = with_both_outcomes(good + added * (1 - rate), bad + added * rate, odds)
+    return np.where(binned.is_learned, np.log(good / bad * odds), 0)
 
 
 def _cut_numbers(
-    feature: Feature,
-    column: pd.Series,
-    y: np.ndarray,
-    settings: ScorecardSettings,
-    totals: tuple[float, float],
-    limits: Limits,
-    turn_penalty: float,
-) -> tuple[Bins, np.ndarray, np.ndarray]:
-    values = column.to_numpy(float, na_value=np.nan)
-    bins = Bins(feature.name, "fixed", special=sorted(set(settings.special.get(feature.name, []))))
-    is_apart = [*(values == value for value in bins.special), np.isnan(values)]
-    is_ordinary = ~np.logical_or.reduce(is_apart)
-    every, bad = np.sort(values if is_ordinary.all() else values[is_ordinary]), np.sort(values[is_ordinary & y])
+    feature: Feature, values: np.ndarray, outcomes: Outcomes, settings: ScorecardSettings, limits: Limits
+) -> Binned:
+    is_by_hand = feature.name in settings.edges
+    bins = Bins(
+        feature.name,
+        "fixed" if is_by_hand else "flat",
+        edges=sorted(set(settings.edges.get(feature.name, []))),
+        special=sorted({*feature.special, *settings.special.get(feature.name, [])}),
+        closed=settings.closed.get(feature.name, "left" if is_by_hand else candidates.usual_side(feature)),
+        unknown_codes=feature.unknown_codes,
+        low=feature.low,
+        high=feature.high,
+        special_words=feature.special_words,
+    )
+    is_ordinary = ~(bins.is_unknown(values) | np.isin(values, bins.special))
+    if not is_ordinary.all():
+        values = values[is_ordinary]
+        weights = None if outcomes.weights is None else outcomes.weights[is_ordinary]
+        outcomes = Outcomes.of(outcomes.is_bad[is_ordinary], weights)
+    if is_by_hand or not outcomes.total_good or not outcomes.total_bad:
+        return Binned(feature, bins, len(bins.edges))
+    if not feature.learn_missing:
+        limits = replace(limits, total_good=outcomes.total_good, total_bad=outcomes.total_bad)
 
-    def counts(edges: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        rows, bads = (np.diff(np.searchsorted(part, edges), prepend=0, append=len(part)) for part in (every, bad))
-        return rows - bads, bads
+    usual_edges = candidates.thresholds(feature)
+    if bins.closed == "left":
+        edges, tally = _pre_bins(values, outcomes, usual_edges)
+    else:  # A value is at most an edge when its negative is at least the edge's negative.
+        edges, tally = _pre_bins(-values, outcomes, -usual_edges)
+        edges, tally = 0.0 - edges[::-1], tally.reversed()
+    worth, bad_rate = judge_segments(tally, limits)
+    if len(usual_edges) and limits.penalty:
+        worth[1:-1][~np.isin(edges, usual_edges)] -= ODD_EDGE_CHI_SQUARE * limits.chi_square
 
-    if feature.name in settings.edges:
-        bins.edges = sorted(set(settings.edges[feature.name]))
-    else:
-        cuts = _candidate_cuts(every, PRE_BINS * min(MAX_FINENESS, 1 + int(min(totals)) // ROWS_PER_FINENESS))
-        goods, bads = counts(cuts)
-        if not feature.learn_missing and goods.sum() and bads.sum():
-            totals = goods.sum(), bads.sum()
-        shapes = {}
-        if feature.direction >= 0:
-            shapes["rising"], shapes["peak"] = best_partitions(goods, bads, totals, limits)
-        if feature.direction <= 0:
-            shapes["falling"], shapes["valley"] = best_partitions(bads, goods, totals[::-1], limits)
-        costs = dict.fromkeys(["peak", "valley"], np.inf if feature.direction else turn_penalty)
-        bins.shape = max(shapes, key=lambda shape: shapes[shape][0] - costs.get(shape, 0))
-        chosen = cuts[np.array(shapes[bins.shape][1], int) - 1]
-        bins.edges = [_roundest(every[np.searchsorted(every, cut) - 1], cut) for cut in chosen]
-        bins.shape = bins.shape if bins.edges else "flat"
-    goods, bads = counts(np.array(bins.edges))
-    apart = np.array([(np.count_nonzero(mask & ~y), np.count_nonzero(mask & y)) for mask in is_apart])
-    return bins, np.append(goods, apart[:, 0]), np.append(bads, apart[:, 1])
-
-
-def _candidate_cuts(ordered: np.ndarray, most: int) -> np.ndarray:
-    """Every value if there are few, else quantiles and the values just past them, which set a heap of ties apart."""
-    starts = np.flatnonzero(ordered[1:] != ordered[:-1]) + 1
-    if len(starts) > most:
-        after = np.searchsorted(starts, np.arange(1, most) * len(ordered) // most).clip(1, len(starts) - 1)
-        is_heap = starts[after] - starts[after - 1] > len(ordered) / (2 * most)
-        starts = starts[np.union1d(after, after[is_heap] - 1)]
-    return ordered[starts]
+    shape, partition = _best_shape(worth, bad_rate, feature.direction, settings.max_bins, limits)
+    if partition.starts:
+        bins.shape = shape
+        bins.edges = [float(edges[start - 1]) for start in partition.starts]
+    binned = Binned(feature, bins, len(bins.edges))
+    if feature.direction and not bins.edges:
+        _, opposite = _best_shape(worth, bad_rate, -feature.direction, settings.max_bins, limits)
+        binned.is_opposed = opposite.worth > max(partition.worth, 0) + OPPOSED_CHI_SQUARE * limits.chi_square
+    return binned
 
 
-def _roundest(below: float, value: float) -> float:
-    """The number with the fewest digits that is above `below` and no more than `value`."""
-    for digits in range(-9, 10) if math.isfinite(value) else ():
-        if below < (edge := round(math.floor(value * 10.0**digits + 1e-9) / 10.0**digits, digits)) <= value:
-            return float(edge)
-    return float(value)
+def _pre_bins(values: np.ndarray, outcomes: Outcomes, preferred: np.ndarray) -> tuple[np.ndarray, Tally]:
+    """Candidate edges, and the tally of the pre-bins that they start."""
+    ordered, good_values = np.sort(values), values[~outcomes.is_bad]
+    most = candidates.pre_bin_count(min(outcomes.total_good, outcomes.total_bad))
+    edges = candidates.candidate_edges(ordered, most, preferred, np.array([good_values.min(), good_values.max()]))
+    cuts = edges.astype(values.dtype)
+    if outcomes.weights is not None:
+        return edges, outcomes.tally(np.searchsorted(cuts, values, side="right"), len(edges) + 1)
+    # Without weights, looking the edges up among the sorted rows is much faster than the reverse.
+    ordered_bad = np.sort(values[outcomes.is_bad])
+    rows, bad = (np.diff(part.searchsorted(cuts), prepend=0, append=len(part)) for part in (ordered, ordered_bad))
+    return edges, Tally(rows, rows - bad, bad, rows)
+
+
+def _best_shape(
+    worth: np.ndarray, bad_rate: np.ndarray, direction: int, max_bins: int, limits: Limits
+) -> tuple[str, Partition]:
+    monotone, turning = {}, {}
+    if direction >= 0:
+        monotone["rising"], turning["peak"] = best_partitions(worth, bad_rate, max_bins)
+    if direction <= 0:
+        monotone["falling"], turning["valley"] = best_partitions(worth, -bad_rate, max_bins)
+    best_monotone, best_turning = (max(found.items(), key=lambda item: item[1].worth) for found in (monotone, turning))
+    if not direction and best_turning[1].worth > best_monotone[1].worth + TURN_CHI_SQUARE * limits.chi_square:
+        return best_turning
+    return best_monotone
+
+
+def _category_bins(feature: Feature, shape: str, groups: list[list[str]]) -> Bins:
+    return Bins(feature.name, shape, groups=groups, unknown_codes=feature.unknown_codes, rest=RARE)
 
 
 def _group_categories(
-    feature: Feature, column: pd.Series, y: np.ndarray, totals: tuple[float, float], limits: Limits
-) -> tuple[Bins, np.ndarray, np.ndarray]:
-    codes, texts = factorize(column)
-    rows, bad = (np.bincount(part.astype(np.intp) + 1, minlength=len(texts) + 1) for part in (codes, codes[y]))
-    # Categories are ordered by a shrunk bad rate, so that a rare one stays near the middle.
-    rate = totals[1] / len(y)
-    shrunk = (bad + 0.5) / (rows + 0.5 / rate) if rate < 0.5 else 1 - (rows - bad + 0.5) / (rows + 0.5 / (1 - rate))
-    # Among many categories, a rare one would be placed by its own few outcomes, and printing it would give them away.
-    least = MIN_OWN_ROWS if np.count_nonzero(rows) > MANY_CATEGORIES else 1
-    seen = sorted(np.flatnonzero(rows[1:] >= least) + 1, key=lambda i: (shrunk[i], texts[i - 1]))
-    blocks = np.array_split(np.array(seen, int), max(1, min(len(seen), PRE_BINS)))
-    goods, bads = (np.array([counts[block].sum() for block in blocks]) for counts in (rows - bad, bad))
-    # Categories are few and each means something, so a small one may stand alone where the evidence is strong.
-    cuts = best_partitions(goods, bads, totals, limits._replace(min_rows=min(limits.min_rows, 50)))[0][1]
-    merged = [np.concatenate(blocks[low:high]) for low, high in pairwise([0, *cuts, len(blocks)]) if seen]
-    bins = Bins(feature.name, "grouped", groups=[sorted(texts[i - 1] for i in group) for group in merged])
-    good, bad = (
-        np.array([*(counts[group].sum() for group in merged), counts[0], counts[1:].sum() - counts[seen].sum()])
-        for counts in (rows - bad, bad)
-    )
-    return bins, good, bad
+    feature: Feature, column: pd.Series, outcomes: Outcomes, settings: ScorecardSettings, limits: Limits
+) -> Binned:
+    sizes = count_categories(column, feature.unknown_codes)
+    # Among many categories, the smallest would be placed by little more than chance.
+    least = MIN_BIN_ROWS if len(sizes) > MANY_CATEGORIES else MIN_PEOPLE
+    texts = sorted(text for text, rows in sizes.items() if rows >= least)
+    if not texts:
+        return Binned(feature, _category_bins(feature, "grouped", []))
+    singles = _category_bins(feature, "", [[text] for text in texts])
+    tally = outcomes.tally(singles.locate(column), singles.size)
+    # Half a row of the rarer outcome at the overall odds keeps a small category near the middle of the order.
+    prior = 0.5 / min(limits.total_good, limits.total_bad)
+    shrunk_odds = (tally.bad + prior * limits.total_bad) / (tally.good + prior * limits.total_good)
+    blocks = np.array_split(np.argsort(shrunk_odds[: len(texts)], kind="stable"), min(len(texts), MAX_CATEGORY_BLOCKS))
+    by_block = Tally(*(np.array([sums[block].sum() for block in blocks]) for sums in tally))
+    limits = replace(limits, min_weight=min(limits.min_weight, CATEGORY_BIN_ROWS))
+    partition, _ = best_partitions(*judge_segments(by_block, limits), settings.max_bins)
+    groups = [
+        sorted(texts[place] for place in np.concatenate(blocks[start:end]))
+        for start, end in pairwise([0, *partition.starts, len(blocks)])
+    ]
+    return Binned(feature, _category_bins(feature, "grouped", groups), len(texts) - 1 if partition.starts else 0)
+
+
+def _group_by_hand(feature: Feature, column: pd.Series, wanted: list[list[str | int]]) -> Binned:
+    sizes = count_categories(column, feature.unknown_codes)
+    ungrouped = {key_of(text): text for text, rows in sizes.items() if rows >= MIN_PEOPLE}
+    code_of_words = {key_of(words): key_of(code) for code, words in feature.names.items()}
+    listed, groups, unfound = set(), [], []
+    for number, given in enumerate(wanted, 1):
+        group = []
+        for place, text in enumerate(map(str, given), 1):
+            key = code_of_words.get(key_of(text), key_of(text))
+            if key in listed:
+                raise UsageError(f"scorecard.groups lists '{text}' twice for {feature.name}.")
+            listed.add(key)
+            if key in ungrouped:
+                group.append(ungrouped.pop(key))
+            else:
+                unfound.append((number, place))
+        groups.append(group)
+    groups = [sorted(group) for group in [*groups, list(ungrouped.values())] if group]
+    return Binned(feature, _category_bins(feature, "fixed", groups), max(0, len(groups) - 1), unfound=unfound)

@@ -1,236 +1,262 @@
 """A points scorecard as a scikit-learn estimator."""
 
 import math
+import warnings
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import asdict, replace
+from dataclasses import asdict
 from typing import Any, Self
 
 import numpy as np
 import pandas as pd
-import pyarrow as pa
 from scipy.special import expit
 from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.exceptions import ConvergenceWarning
+from sklearn.utils import Tags, check_consistent_length
 from sklearn.utils.validation import check_is_fitted
 
-from mortgage_assets.errors import UsageError, nearest
-from mortgage_assets.models.bins import Bins, exact
-from mortgage_assets.models.estimator import AdditiveEstimator
-from mortgage_assets.models.scorecard.binning import fit_bins
-from mortgage_assets.models.tables import SCORECARD, SCORECARD_FEATURES
+from mortgage_assets.models.bins import Bins
+from mortgage_assets.models.estimator import AdditiveEstimator, Application, Json, Penalty
+from mortgage_assets.models.scorecard import arguments, findings, sql, table
+from mortgage_assets.models.scorecard.binning import Binned, Outcomes, bin_feature
+from mortgage_assets.models.scorecard.joint import joint_fit
+from mortgage_assets.models.scorecard.regression import Fit, screen, woe_regression
+from mortgage_assets.models.weights import evidence_weights
 from mortgage_assets.settings.models import ScorecardSettings
-from mortgage_assets.stats.logistic import fit_logistic
 from mortgage_assets.studies.features import Feature, infer_features
 from mortgage_assets.warehouse import machine
-from mortgage_assets.warehouse.catalogue import connect
-from mortgage_assets.warehouse.schema import literal, quote
 
-WARM_START_ROWS = 50_000
+ROWS_PER_THREAD = 50_000
+"""With fewer rows, binning is mostly Python, which threads only slow down."""
 
 
 class Scorecard(ClassifierMixin, BaseEstimator, AdditiveEstimator):
-    """Optimal bins, an L2 logistic regression on their WOE, and whole points that are the score.
+    """Optimal bins, a jointly fitted value for each, and whole points that are the score. Higher points are safer.
 
-    `directions` maps a column to 1 if risk must rise with it or -1 if it must fall. `settings` takes the options of
-    `[studies.NAME.scorecard]` as a dictionary. The larger of the two classes in `y` is the bad one.
+    Args:
+        directions: By column, 1 if risk must rise with it, or -1 if it must fall.
+        settings: The options of `[studies.NAME.scorecard]`, as a dictionary.
+        features: What is known about the columns to use. By default all are used, by their types.
+        bad_label: The value of `y` for a bad outcome. By default a word such as "bad" or "default", or else the
+            larger of the two labels.
+
+    Attributes:
+        bins_: Every feature's bins.
+        points_: The points of each bin, for the features that are used.
+        removed_: Why each other feature is not used.
+        converged_: Whether the fit converged.
     """
+
+    margin_is_calibrated = True
 
     def __init__(
         self,
         directions: dict[str, int] | None = None,
         settings: ScorecardSettings | dict[str, Any] | None = None,
         features: list[Feature] | None = None,
+        bad_label: Any = None,
     ) -> None:
-        self.directions, self.settings, self.features = directions, settings, features
+        self.directions = directions
+        self.settings = settings
+        self.features = features
+        self.bad_label = bad_label
 
-    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
-        X, self.classes_ = _frame(X), np.unique(y)
-        if len(self.classes_) != 2 or pd.isna(self.classes_).any() or len(X) != len(y):
-            raise ValueError("y needs one of exactly two classes for each row of X")
-        y, settings = np.asarray(y) == self.classes_[1], ScorecardSettings.model_validate(self.settings or {})
-        features = {feature.name: feature for feature in self.features or infer_features(X)}
-        numeric = [name for name, feature in features.items() if feature.kind == "number"]
-        for name in {*settings.edges, *settings.special, *(self.directions or ())} - set(numeric):
-            raise UsageError(f"'{name}' is no numeric feature. {nearest(name, numeric)}")
-        for name, direction in (self.directions or {}).items():
-            features[name] = replace(features[name], direction=direction)  # type: ignore[arg-type]
-        woe = np.ones((len(features) + 1, len(X)))
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.classifier_tags.multi_class = False
+        tags.input_tags.allow_nan = True
+        tags.input_tags.string = True
+        return tags
 
-        def bin_one(row: int, feature: Feature) -> Bins:
-            bins = fit_bins(feature, X[feature.name], y, settings)
-            np.take(bins.woe, bins.locate(X[feature.name]), out=woe[row], mode="clip")
-            return bins
+    def fit(self, X: Any, y: Any, sample_weight: Any = None, penalty: Penalty | None = None) -> Self:
+        """Bin each feature and fit the points.
 
-        with ThreadPoolExecutor(machine.threads()) as pool:
-            self.bins_ = {b.name: b for b in pool.map(bin_one, range(1, len(features) + 1), features.values())}
-        self.feature_names_in_, self.n_features_in_ = np.array(list(features), object), len(features)
+        Args:
+            X: A frame or array of numbers and categories, with gaps where values are unknown.
+            y: One of two labels for each row.
+            sample_weight: Sampling weights in any unit. Evidence is judged on the effective sample size.
+            penalty: A cost of the margins of the rows with a weight above zero, added to the mean log loss.
+        """
+        settings = ScorecardSettings.model_validate(self.settings or {})
+        if penalty is not None and settings.method != "joint":
+            raise ValueError("A penalty needs the joint fit, but scorecard.method is 'woe'.")
+        X, y = arguments.as_frame(X), arguments.as_labels(y)
+        check_consistent_length(X, y)
+        weights = None if sample_weight is None else arguments.as_weights(sample_weight, len(y))
+        if weights is not None and not weights.all():
+            X, y, weights = X[weights > 0], y[weights > 0], weights[weights > 0]
+        self.classes_ = np.sort(pd.unique(y))
+        self.bad_label_ = arguments.bad_class(self.classes_, self.bad_label)
+        is_bad = y == self.bad_label_
+        outcomes = Outcomes.of(is_bad, None if weights is None else evidence_weights(is_bad, weights))
+        features = arguments.with_directions(self.features or infer_features(X), self.directions or {}, settings)
+        self.feature_names_in_ = np.array([feature.name for feature in features], object)
+        self.n_features_in_ = len(features)
         self.factor_ = settings.pdo / math.log(2)
         self.offset_ = settings.base_points - self.factor_ * math.log(settings.base_odds)
-        self._regress(woe, ~y, settings)
+
+        columns = [X[feature.name] for feature in features]
+        with ThreadPoolExecutor(min(machine.threads(), 1 + len(X) // ROWS_PER_THREAD)) as pool:
+            binned = list(
+                pool.map(lambda each, column: bin_feature(each, column, outcomes, settings), features, columns)
+            )
+        self.bins_ = {each.feature.name: each.bins for each in binned}
+        fit = self._fit_values(binned, outcomes, settings, penalty)
+        self.intercept_ = fit.intercept
+        self.values_ = {name: values.tolist() for name, values in fit.values.items()}
+        self.coefficients_ = {name: _slope_on_woe(self.bins_[name], values) for name, values in fit.values.items()}
+        self.removed_ = fit.removed
+        self.converged_ = fit.has_converged
+
+        remarks = [remark for each in binned for remark in table.remarks_on(each)]
+        if not fit.has_converged:
+            remarks.append((findings.NOT_CONVERGED, {}))
+        self._tell(remarks)
         return self.rescale(1, 0)
 
-    def _regress(self, woe: np.ndarray, is_good: np.ndarray, settings: ScorecardSettings) -> None:
-        row = {name: i for i, name in enumerate(self.bins_, 1)}
-        means = woe.mean(axis=1)
-        covariance = woe @ woe.T / woe.shape[1] - np.outer(means, means)
-        self.removed_ = {name: "its bins do not differ in risk" for name, i in row.items() if covariance[i, i] < 1e-10}
-        kept = [name for name in row if name not in self.removed_]
-        while len(kept) > 1:
-            block = covariance[np.ix_(*[[row[name] for name in kept]] * 2)]
-            correlation = block / np.sqrt(np.outer(block.diagonal(), block.diagonal()))
-            vif = dict(zip(kept, np.linalg.inv(correlation + 1e-9 * np.eye(len(kept))).diagonal(), strict=True))
-            if not (inflated := [name for name in kept if vif[name] > settings.max_vif]):
-                break
-            name = min(inflated[::-1], key=lambda name: self.bins_[name].information_value)
-            twin = kept[np.argsort(np.abs(correlation[kept.index(name)]) * (np.array(kept) != name))[-1]]
-            self.removed_[name] = f"it is collinear with {twin} (variance inflation {min(vif[name], 999):.1f})"
-            kept.remove(name)
-        while True:
-            design = (woe if len(kept) == len(row) else woe[[0, *(row[name] for name in kept)]]).T
-            l2, stride = np.array([0, *[settings.l2] * len(kept)]), max(1, len(design) // WARM_START_ROWS)
-            beta = fit_logistic(design[::stride], is_good[::stride], stride, l2 + 1e-3)[0] if stride > 1 else None
-            beta = fit_logistic(design, is_good, l2=l2, start=beta)[0]
-            spans = beta[1:] * [self.factor_ * np.ptp(self.bins_[name].woe) for name in kept]
-            if not kept or spans.min() >= 1:
-                break
-            weight, name = beta[1 + spans.argmin()], kept.pop(int(spans.argmin()))
-            self.removed_[name] = (
-                f"its coefficient ({weight:.2f}) would run the points against the bad rate"
-                if weight < 0
-                else "beside the other features it is worth less than a point"
-            )
-        self.intercept_, self.coefficients_ = float(beta[0]), dict(zip(kept, beta[1:].tolist(), strict=True))
+    def _fit_values(
+        self, binned: list[Binned], outcomes: Outcomes, settings: ScorecardSettings, penalty: Penalty | None
+    ) -> Fit:
+        screened_out = screen(binned, settings)
+        kept = [each for each in binned if each.feature.name not in screened_out]
+        one_point = 1 / self.factor_
+        fit = woe_regression(kept, outcomes, settings, one_point, is_start=settings.method == "joint")
+        if settings.method == "joint":
+            fit = joint_fit(kept, outcomes, fit, settings.ridge, one_point, penalty)
+        fit.removed |= screened_out
+        return fit
+
+    def _tell(self, remarks: list[table.Remark]) -> None:
+        for kind, values in remarks:
+            category = ConvergenceWarning if kind is findings.NOT_CONVERGED else UserWarning
+            warnings.warn(f"{kind.wording.format(**values)} {kind.remedy}", category, stacklevel=3)
 
     def rescale(self, slope: float, shift: float) -> Self:
         """Set the points from `slope * log-odds of bad + shift`, so that they agree with the calibrated odds."""
+        first_bins = next(iter(self.bins_.values()))
+        values = self.values_ or {first_bins.name: [0.0] * first_bins.size}  # Some feature must carry the base points.
         base = self.offset_ + self.factor_ * (slope * self.intercept_ - shift)
-        share = round(base / max(1, len(self.coefficients_)))
-        self.points_: dict[str, list[int]] = {}
-        for place, name in enumerate(self.coefficients_ or list(self.bins_)[:1]):
-            own = share if place else base - share * (max(1, len(self.coefficients_)) - 1)
-            weight = self.factor_ * slope * self.coefficients_.get(name, 0)
-            self.points_[name] = [round(own + weight * woe) for woe in self.bins_[name].woe]
+        shares = [round(base / len(values))] * len(values)
+        shares[0] += base - sum(shares)
+        self.points_ = {
+            name: [round(share + self.factor_ * slope * value) for value in values[name]]
+            for name, share in zip(values, shares, strict=True)
+        }
         return self
 
-    def points_by_feature(self, X: Any) -> pd.DataFrame:
+    def _rows_to_score(self, X: Any) -> pd.DataFrame:
         check_is_fitted(self)
-        X = _frame(X)
-        return pd.DataFrame(
-            {n: np.array(points)[self.bins_[n].locate(X[n])] for n, points in self.points_.items()}, X.index
-        )
+        frame = arguments.as_frame(X)
+        if not hasattr(X, "columns"):
+            if frame.shape[1] != self.n_features_in_:
+                expected = f"{self.n_features_in_} features as input"
+                raise ValueError(f"X has {frame.shape[1]} features, but Scorecard is expecting {expected}.")
+            return frame.set_axis(self.feature_names_in_, axis=1)
+        if absent := [name for name in self.points_ if name not in frame]:
+            raise ValueError(f"X lacks the columns {', '.join(absent)}.")
+        return frame
+
+    def points_by_feature(self, X: Any) -> pd.DataFrame:
+        """The points of each row's bin of each feature that is used."""
+        X = self._rows_to_score(X)
+        columns = {name: np.take(points, self.bins_[name].locate(X[name])) for name, points in self.points_.items()}
+        return pd.DataFrame(columns, X.index)
 
     def points(self, X: Any) -> np.ndarray:
-        return self.points_by_feature(X).to_numpy().sum(axis=1)
+        """Each row's score."""
+        return np.asarray(self.points_by_feature(X).to_numpy().sum(axis=1))
 
-    def decision_function(self, X: Any) -> np.ndarray:
-        """Log-odds of the bad class, from the whole points."""
+    def margin(self, X: Any) -> np.ndarray:
+        """The log-odds of a bad outcome, from the whole points."""
         points = self.points(X)
-        return (self.offset_ - points) / self.factor_
+        return np.asarray((self.offset_ - points) / self.factor_)
 
     def raw_margin(self, X: Any) -> np.ndarray:
-        """Log-odds of the bad class from the regression itself, before any rescaling."""
-        X, total = _frame(X), np.full(len(X), -self.intercept_)
-        for name, weight in self.coefficients_.items():
-            total -= weight * np.array(self.bins_[name].woe)[self.bins_[name].locate(X[name])]
-        return total
+        """The log-odds of a bad outcome from the fit itself, before rounding and any rescaling."""
+        X = self._rows_to_score(X)
+        margin = np.full(len(X), -self.intercept_)
+        for name, values in self.values_.items():
+            margin -= np.take(values, self.bins_[name].locate(X[name]))
+        return margin
 
-    margin = decision_function
-    margin_is_calibrated = True
-
-    def terms(self, X: Any) -> pd.DataFrame:
-        return -self.points_by_feature(X) / self.factor_
-
-    def terms_of_one(self, application: Any) -> np.ndarray:
-        return -np.array(self._points_of_one(application)) / self.factor_
-
-    def margin_of_one(self, application: Any) -> float:
-        return (self.offset_ - sum(self._points_of_one(application))) / self.factor_
-
-    def _points_of_one(self, application: Any) -> list[int]:
-        return [points[self.bins_[name].locate_one(application[name])] for name, points in self.points_.items()]
-
-    def used_bins(self) -> dict[str, Bins]:
-        return {name: self.bins_[name] for name in self.points_}
-
-    def quick_copy(self, features: list[Feature], seed: int) -> Self:
-        return type(self)(settings=self.settings, features=features)
-
-    @classmethod
-    def for_study(cls, stage: Any, train: Any) -> Self:
-        return cls(settings=stage.study.scorecard, features=train.study.features)
-
-    def calibrate(self, stage: Any, held_out: Any, y: Any, weights: Any) -> Any:
-        calibration = super().calibrate(stage, held_out, y, weights)
-        self.rescale(calibration.slope, float(calibration(np.zeros(1))[0]))
-        return calibration
-
-    def publish(self, stage: Any, data: Any) -> None:
-        with connect(stage.inputs) as connection:
-            by_sql = (
-                connection.from_arrow(pa.table(data.inputs)).project(f"{self.sql()} AS points").fetchnumpy()["points"]
-            )
-        differ = int((by_sql != self.points(data.inputs)).sum())
-        stage.check("sql_agrees", not differ, f"SQL and Python differ on {differ:,} of {len(by_sql):,} rows")
-        stage.study_file("scorecard.sql").write_text(self.sql() + "\n", encoding="utf-8")
-        stage.write(SCORECARD, self.table())
-        stage.write(
-            SCORECARD_FEATURES,
-            [
-                {"feature": name, "shape": bins.shape, "information_value": bins.information_value}
-                | {"coefficient": self.coefficients_.get(name), "removed_because": self.removed_.get(name)}
-                for name, bins in self.bins_.items()
-            ],
-        )
+    def decision_function(self, X: Any) -> np.ndarray:
+        """The log-odds of `classes_[1]`, as everywhere in scikit-learn. `margin` is always that of a bad outcome."""
+        margin = self.margin(X)
+        return margin if self.classes_[1] == self.bad_label_ else -margin
 
     def predict_proba(self, X: Any) -> np.ndarray:
-        bad = expit(self.decision_function(X))
-        return np.column_stack([1 - bad, bad])
+        """The probability of each of `classes_`."""
+        second = expit(self.decision_function(X))
+        return np.column_stack([1 - second, second])
 
     def predict(self, X: Any) -> np.ndarray:
-        is_bad = self.decision_function(X) > 0
-        return self.classes_[is_bad.astype(int)]
+        """The likelier label."""
+        is_second = self.decision_function(X) > 0
+        return np.asarray(self.classes_[is_second.astype(int)])
 
     def table(self) -> pd.DataFrame:
-        parts = []
-        for name, points in self.points_.items():
-            bins = self.bins_[name]
-            rows = {"feature": name, "bin": bins.labels, "woe": bins.woe, "points": points}
-            edges = pd.DataFrame(bins.intervals, columns=["low", "high"], dtype=float).replace(
-                [-np.inf, np.inf], np.nan
-            )
-            parts.append(pd.DataFrame(rows).assign(n=np.add(bins.good, bins.bad), bad=bins.bad).join(edges))
+        """A row for each bin, with its points, WOE, counts, and bad rate with a 95% interval."""
+        check_is_fitted(self)
+        parts = [table.rows_of(self.bins_[name], points) for name, points in self.points_.items()]
         return pd.concat(parts, ignore_index=True)
 
     def sql(self) -> str:
         """An SQL expression for the score, over columns named after the features."""
-        terms = []
-        for name, points in self.points_.items():
-            bins, column = self.bins_[name], quote(name)
-            cases = {f"{column} IS NULL": points[bins.missing]}
-            for place, group in enumerate(bins.groups or ()):
-                cases[f"CAST({column} AS VARCHAR) IN ({', '.join(map(literal, group))})"] = points[place]
-            cases |= {f"{column} = {_double(v)}": points[len(bins.edges) + 1 + i] for i, v in enumerate(bins.special)}
-            cases |= {f"{column} < {_double(edge)}": points[i] for i, edge in enumerate(bins.edges)}
-            whens = "".join(f"\n  WHEN {test} THEN {value}" for test, value in cases.items())
-            terms.append(f"CASE{whens}\n  ELSE {points[len(bins.edges) if bins.groups is None else -1]} END")
-        return "\n+ ".join(terms)
+        check_is_fitted(self)
+        return sql.expression(self.points_, self.bins_)
 
-    def to_json(self) -> dict[str, Any]:
-        names = ("factor_", "offset_", "intercept_", "coefficients_", "points_", "removed_")
-        return {name: getattr(self, name) for name in names} | {"bins_": list(map(asdict, self.bins_.values()))}
+    def used_bins(self) -> dict[str, Bins]:
+        return {name: self.bins_[name] for name in self.points_}
+
+    def terms(self, X: Any) -> pd.DataFrame:
+        return -self.points_by_feature(X) / self.factor_
+
+    def terms_of_one(self, application: Application) -> np.ndarray:
+        return -np.array(self._points_of_one(application)) / self.factor_
+
+    def margin_of_one(self, application: Application) -> float:
+        return (self.offset_ - sum(self._points_of_one(application))) / self.factor_
+
+    def _points_of_one(self, application: Application) -> list[int]:
+        return [points[self.bins_[name].locate_one(application[name])] for name, points in self.points_.items()]
+
+    def quick_copy(self, features: list[Feature], seed: int) -> Self:
+        settings = ScorecardSettings.model_validate(self.settings or {})
+        names = {feature.name for feature in features}
+        by_feature = {
+            setting: {name: value for name, value in getattr(settings, setting).items() if name in names}
+            for setting in ("edges", "closed", "groups", "special")
+        }
+        return type(self)(settings=settings.model_copy(update=by_feature), features=features)
+
+    def to_json(self) -> Json:
+        names = ("factor_", "offset_", "intercept_", "coefficients_", "values_", "points_", "removed_", "converged_")
+        return {name: getattr(self, name) for name in names} | {
+            "bins_": [asdict(bins) for bins in self.bins_.values()],
+            "settings": ScorecardSettings.model_validate(self.settings or {}).model_dump(),
+        }
 
     @classmethod
-    def from_json(cls, stored: dict[str, Any], features: list[Feature]) -> Self:
-        card = cls(features=features)
-        card.__dict__.update(
-            stored, bins_={b["name"]: Bins(**b) for b in stored["bins_"]}, classes_=np.array([False, True])
-        )
+    def from_json(cls, stored: Json, features: list[Feature]) -> Self:
+        # Format 1 has only what the classic regression needs.
+        card = cls(settings=stored.get("settings", {"method": "woe"}), features=features)
+        card.bins_ = {bins["name"]: Bins(**bins) for bins in stored["bins_"]}
+        card.factor_ = stored["factor_"]
+        card.offset_ = stored["offset_"]
+        card.intercept_ = stored["intercept_"]
+        card.coefficients_ = stored["coefficients_"]
+        card.points_ = stored["points_"]
+        card.removed_ = stored["removed_"]
+        card.converged_ = stored.get("converged_", True)
+        classic = {name: [slope * woe for woe in card.bins_[name].woe] for name, slope in card.coefficients_.items()}
+        card.values_ = stored.get("values_", classic)
+        card.classes_ = np.array([False, True])
+        card.bad_label_ = True
+        card.feature_names_in_ = np.array(list(card.bins_), object)
+        card.n_features_in_ = len(card.bins_)
         return card
 
 
-def _frame(X: Any) -> pd.DataFrame:
-    return pd.DataFrame(X).rename(columns=str)
-
-
-def _double(value: float) -> str:
-    """An exponent makes a literal a double, which long decimals need if they are to compare exactly."""
-    return text if len(text := exact(value)) < 12 or "e" in text else f"{text}e0"
+def _slope_on_woe(bins: Bins, values: np.ndarray) -> float:
+    """In the classic regression, this is the feature's coefficient."""
+    covariance = np.cov(bins.woe, values, aweights=np.add(*bins.weighted_counts), bias=True)
+    return float(covariance[0, 1] / covariance[0, 0]) if covariance[0, 0] else 0.0

@@ -1,58 +1,150 @@
-"""The best way to merge ordered pre-bins, found exactly by dynamic programming."""
+"""The best way to merge ordered pre-bins into bins, found exactly by dynamic programming.
 
+A segment [i, j] is the bin made of pre-bins i to j - 1, and square arrays hold something about every segment.
+"""
+
+from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
+from scipy.special import xlogy
+
+from mortgage_assets.studies.features import MIN_PEOPLE
+
+MIN_BIN_ROWS = 20
+USUAL_SHARE, SMALL_BIN_COST = 0.05, 8
+"""A bin with less than the usual 5% of the rows must earn this many penalties more."""
+STRONG_CHI_SQUARE = 25.0
+"""Five standard errors: chance does not reach it even among a thousand features' segments."""
+CLIFF_ODDS_RATIO, FEW_VALUES = 4.0, 12
+"""A feature with more values than this must also jump in risk, or every steady trend would end in a tiny bin."""
+NEIGHBOR_SIZE = 5
+"""A segment at either end is compared with this many times its weight next to it, and at least the usual share."""
 
 
-class Limits(NamedTuple):
-    min_rows: float
-    max_bins: int
+class Tally(NamedTuple):
+    """Sums over the rows of each bin. `good` and `bad` are weighted."""
+
+    rows: np.ndarray
+    good: np.ndarray
+    bad: np.ndarray
+    squared_weight: np.ndarray
+
+    def reversed(self) -> "Tally":
+        return Tally(*(sums[::-1] for sums in self))
+
+
+@dataclass(frozen=True)
+class Limits:
+    total_good: float
+    total_bad: float
+    min_weight: float
+    """The least that an ordinary bin weighs."""
     penalty: float = 0
-    """Information value that each bin must earn."""
-    small_rows: float = 0
-    small_penalty: float = 0
-    """What a bin of fewer than `small_rows` must earn on top."""
+    """The chi-square that each bin must earn."""
+
+    @property
+    def chi_square(self) -> float:
+        """The information value that stands for a chi-square of 1, which is what noise adds for each bin."""
+        return 1 / self.total_good + 1 / self.total_bad
+
+    @property
+    def usual_weight(self) -> float:
+        return USUAL_SHARE * (self.total_good + self.total_bad)
 
 
-def best_partitions(
-    good: np.ndarray, bad: np.ndarray, totals: tuple[float, float], limits: Limits
-) -> tuple[tuple[float, list[int]], tuple[float, list[int]]]:
-    """The best partition whose bad rate rises throughout, and the best whose rate falls after any rise.
+class Partition(NamedTuple):
+    worth: float
+    """Information value less the penalties; minus infinity if there is no partition of this shape."""
+    starts: list[int]
+    """The pre-bins at which a bin after the first starts."""
 
-    Each comes as its information value less the penalties, and the pre-bins at which a new bin starts. Every
-    bin has `min_rows` rows and both outcomes. Swap `good` and `bad` for falling rates and valleys.
+
+def with_both_outcomes(good: np.ndarray, bad: np.ndarray, odds_of_bad: float) -> tuple[np.ndarray, np.ndarray]:
+    """A bin with one outcome only gets rows at the overall odds, until it has half a row of the other."""
+    added_good = 0.5 * (good <= 0) + 0.5 * (bad <= 0) / odds_of_bad
+    return good + added_good, bad + added_good * odds_of_bad
+
+
+def judge_segments(tally: Tally, limits: Limits) -> tuple[np.ndarray, np.ndarray]:
+    """Each segment's worth as a bin, minus infinity where it may not be one, and its bad rate."""
+    running = [np.append(0, np.cumsum(sums)) for sums in tally[:3]]
+    rows, good, bad = (sums[None, :] - sums[:, None] for sums in running)
+    weight = good + bad
+    is_allowed = (good > 0) & (bad > 0) & (weight >= limits.min_weight) & (rows >= MIN_BIN_ROWS)
+    is_allowed[0, 1:-1] |= _stands_apart(tally, limits)
+    is_allowed[1:-1, -1] |= _stands_apart(tally.reversed(), limits)[::-1]
+
+    good, bad = with_both_outcomes(good[is_allowed], bad[is_allowed], limits.total_bad / limits.total_good)
+    good_share, bad_share = good / limits.total_good, bad / limits.total_bad
+    penalties = np.where(weight[is_allowed] < limits.usual_weight, 1 + SMALL_BIN_COST, 1)
+    worth = np.full(weight.shape, -np.inf)
+    worth[is_allowed] = (good_share - bad_share) * np.log(good_share / bad_share)
+    worth[is_allowed] -= penalties * limits.penalty * limits.chi_square
+    bad_rate = np.zeros(weight.shape)
+    bad_rate[is_allowed] = bad / (good + bad)
+    return worth, bad_rate
+
+
+def _stands_apart(tally: Tally, limits: Limits) -> np.ndarray:
+    """For the first pre-bin, the first two and so on: whether their risk differs beyond doubt from their neighbors'.
+
+    Such a segment may be a bin although it is rare or has one outcome only, as a knockout rule does.
     """
-    size, (min_rows, max_bins, penalty, small_rows, small_penalty) = len(good), limits
-    goods, bads = (np.concatenate([[0], np.cumsum(counts)]) for counts in (good, bad))
-    g, b = goods[None, :] - goods[:, None], bads[None, :] - bads[:, None]  # [i, j] merges pre-bins i to j - 1
-    with np.errstate(all="ignore"):
-        value = (g / totals[0] - b / totals[1]) * np.log(g * totals[1] / (b * totals[0])) - penalty
-        value[g + b < small_rows] -= small_penalty
-        value[(g <= 0) | (b <= 0) | (g + b < min_rows)] = -np.inf
-        rate = b / (g + b)
-    # best[phase, k, i, j]: k + 1 bins cover pre-bins 0 to j - 1, and the last starts at i. Phase 1 has begun to fall.
+    rows, good, bad, squared_weight = (np.cumsum(sums) for sums in tally)
+    weight = good + bad
+    reach = weight[:-1] + np.maximum(NEIGHBOR_SIZE * weight[:-1], limits.usual_weight)
+    end = np.minimum(np.searchsorted(weight, reach), len(weight) - 1)
+    table = np.array([[good[:-1], bad[:-1]], [good[end] - good[:-1], bad[end] - bad[:-1]]])
+    expected = table.sum(axis=0, keepdims=True) * table.sum(axis=1, keepdims=True) / weight[end]
+    chi_square = 2 * (xlogy(table, table) - xlogy(table, expected)).sum(axis=(0, 1))
+    chi_square *= np.minimum(1, weight[:-1] / squared_weight[:-1])  # Heavy rows are fewer than they weigh.
+    is_apart = (chi_square >= STRONG_CHI_SQUARE) & (rows[:-1] >= MIN_PEOPLE)
+    if len(weight) > FEW_VALUES:
+        own_odds, neighbors_odds = (table[:, 1] + 0.5) / (table[:, 0] + 0.5)
+        is_apart &= np.abs(np.log(own_odds / neighbors_odds)) >= np.log(CLIFF_ODDS_RATIO)
+    return np.asarray(is_apart)
+
+
+RISING, TURNED = 0, 1
+
+
+def best_partitions(worth: np.ndarray, rate: np.ndarray, max_bins: int) -> tuple[Partition, Partition]:
+    """The best partition whose rate rises throughout, and the best whose rate falls after any rise.
+
+    Negate `rate` for falling rates and valleys.
+    """
+    size = len(worth) - 1
+    max_bins = min(max_bins, size)
+    # best[phase, k, i, j]: the most that k + 1 bins over pre-bins 0 to j - 1 are worth, if the last starts at i.
     best = np.full((2, max_bins, size + 1, size + 1), -np.inf)
-    best[0, 0, 0] = value[0]
-    none = np.full((max_bins - 1, 1), -np.inf)
-    for i in range(1, size):
-        starts = np.flatnonzero(value[:i, i] > -np.inf)
-        starts = starts[np.argsort(rate[starts, i])]
-        before, rates = best[:, :-1, starts, i], rate[starts, i]
-        lower = np.maximum.accumulate(np.hstack([none, before[0]]), axis=1)
-        higher = np.maximum.accumulate(np.hstack([none, before.max(axis=0)[:, ::-1]]), axis=1)
-        best[0, 1:, i] = lower[:, np.searchsorted(rates, rate[i])] + value[i]
-        best[1, 1:, i] = higher[:, len(starts) - np.searchsorted(rates, rate[i], side="right")] + value[i]
+    best[RISING, 0, 0] = worth[0]
+    nothing = np.full((max_bins - 1, 1), -np.inf)
+    for start in range(1, size):
+        # The bins that may come before, by rate, so that the best with a lower or higher rate is a running maximum.
+        previous = np.flatnonzero(worth[:start, start] > -np.inf)
+        previous = previous[np.argsort(rate[previous, start])]
+        before = best[:, :-1, previous, start]
+        previous_rates = rate[previous, start]
+        best_lower = np.maximum.accumulate(np.concatenate([nothing, before[RISING]], axis=1), axis=1)
+        best_higher = np.maximum.accumulate(np.concatenate([nothing, before.max(axis=0)[:, ::-1]], axis=1), axis=1)
+        lower = previous_rates.searchsorted(rate[start, start:])
+        higher = len(previous) - previous_rates.searchsorted(rate[start, start:], side="right")
+        best[RISING, 1:, start, start:] = best_lower[:, lower] + worth[start, start:]
+        best[TURNED, 1:, start, start:] = best_higher[:, higher] + worth[start, start:]
+    return _trace_back(best, rate, RISING), _trace_back(best, rate, TURNED)
 
-    def trace(phase: int) -> tuple[float, list[int]]:
-        k, i = map(int, np.unravel_index(best[phase, :, :, size].argmax(), (max_bins, size + 1)))
-        total, j, cuts = float(best[phase, k, i, size]), size, list[int]()
-        while k and total > -np.inf:
-            cuts.insert(0, i)
-            fits = rate[:, i] > rate[i, j] if phase else rate[:, i] < rate[i, j]
-            options = np.where(fits, best[: phase + 1, k - 1, :, i], -np.inf)
-            j, k = i, k - 1
-            phase, i = map(int, np.unravel_index(options.argmax(), options.shape))
-        return total, cuts
 
-    return trace(0), trace(1)
+def _trace_back(best: np.ndarray, rate: np.ndarray, phase: int) -> Partition:
+    end = len(rate) - 1
+    complete = best[phase, :, :, end]
+    earlier_bins, start = divmod(int(complete.argmax()), end + 1)
+    found = Partition(float(complete.max()), [])
+    while earlier_bins:
+        found.starts.insert(0, start)
+        earlier_bins -= 1
+        may_precede = rate[:, start] > rate[start, end] if phase == TURNED else rate[:, start] < rate[start, end]
+        options = np.where(may_precede, best[: phase + 1, earlier_bins, :, start], -np.inf)
+        end = start
+        phase, start = divmod(int(options.argmax()), len(rate))
+    return found
