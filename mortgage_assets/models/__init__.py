@@ -1,11 +1,10 @@
-"""The scorecard, its boosted challengers, and their calibrated predictions."""
+"""The credit models, and their predictions."""
 
 from mortgage_assets.models.tables import PREDICTIONS
 from mortgage_assets.warehouse.step import STUDIES, Step
 
 BOOSTERS = ("xgboost", "lightgbm")  # TRANSITIONAL
 MODELS = ("scorecard", *BOOSTERS)  # TRANSITIONAL
-MONOTONE = {"is_monotone": "Sweeping a directed feature never moves risk the wrong way"}
 
 STEPS = (
     Step(
@@ -15,7 +14,9 @@ STEPS = (
         "Every model's calibrated probability for every row.",
         version=1,
         tables=(PREDICTIONS,),
-        needs=("study_dataset", "model"),
+        needs=("study_dataset",),
+        uses=("model",),
+        settings=("kind", "cutoff", "higher_is_riskier"),
         if_skipped="No models",
     ),
 )

@@ -11,13 +11,13 @@ class ValidationSettings(Section):
     resamples: Annotated[int, Field(ge=100)] = 1000
     """Bootstrap resamples behind each interval."""
     material_gain: PositiveFloat = 0.01
-    """The AUC that boosting must gain over the scorecard."""
+    """The AUC that a challenger must gain over the scorecard on held-out training rows."""
     min_auc: Annotated[float, Field(ge=0.5, lt=1)] = 0.70
     """The least test AUC that is acceptable."""
     max_ece: PositiveFloat = 0.02
     """The largest expected calibration error that is acceptable."""
     level_tolerance: PositiveFloat = 0.25
-    """How far observed over expected may be from 1."""
+    """How far the actual-to-expected ratio may be from 1."""
     psi_watch: PositiveFloat = 0.10
     """The population stability index from which drift is watched."""
     psi_act: PositiveFloat = 0.25

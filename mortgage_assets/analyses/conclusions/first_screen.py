@@ -1,119 +1,190 @@
-"""The first screen, and the data behind the study. Every sentence is computed from the results."""
+"""The first screen: the conclusions, a few figures, one picture and the main gaps. It derives from the findings."""
 
 from typing import Any
 
-from mortgage_assets.analyses.conclusions import tables
-from mortgage_assets.analyses.disparities.tables import COMPANION_AUDIT
-from mortgage_assets.analyses.performance.tables import METRICS, VERDICTS
-from mortgage_assets.analyses.performance.verdict import say_verdict
-from mortgage_assets.analyses.policy.tables import CUTOFF_RESULTS, CUTOFFS
-from mortgage_assets.models import BOOSTERS
-from mortgage_assets.report.elements import capital
+import pandas as pd
+
+from mortgage_assets.analyses.conclusions.build import as_recorded
+from mortgage_assets.analyses.conclusions.result import HEADLINES, TITLES, Conclusions, first_sentence
+from mortgage_assets.analyses.disparities import rates
+from mortgage_assets.analyses.disparities.companion import Companion
+from mortgage_assets.analyses.disparities.groups import Audited
+from mortgage_assets.analyses.disparities.section import named, reading
+from mortgage_assets.analyses.disparities.tables import DISPARITIES, OBSERVED, PROXIED_DISPARITIES
+from mortgage_assets.analyses.disparities.wording import distinct, say_group, showable
+from mortgage_assets.analyses.performance.review import Review
+from mortgage_assets.analyses.performance.section import bands_chart, review_of
+from mortgage_assets.analyses.performance.tables import CALIBRATION_BANDS, METRICS
+from mortgage_assets.analyses.policy.tables import CUTOFF_RESULTS
+from mortgage_assets.report.elements import Block, Grid, capital, interval
 from mortgage_assets.report.page import Answer, Page, Remark
 from mortgage_assets.report.results import Results
+from mortgage_assets.sources.interface import SOURCES
 from mortgage_assets.warehouse.finding import FINDINGS
 
-SEVERITIES = ["high", "medium", "low", "note"]
-SOURCES = {
-    "freddie": "Freddie Mac loans",
-    "hmda": "HMDA applications",
-    "hmda_historic": "HMDA applications before 2018",
+KINDS = {
+    "model": "Model risk and fair-lending report",
+    "validation": "Model validation report",
+    "examination": "Fair-lending examination",
 }
+GAPS_SHOWN = 4
+"""For each of the model's decisions and the observed outcomes."""
+
+
+def conclusions(results: Results) -> Conclusions:
+    found = results.inputs.result("recommendations", results.name, Conclusions)
+    assert found is not None
+    return found
 
 
 def question(results: Results) -> str:
-    rows = SOURCES.get(results.study.source, "Rows of " + ", ".join(results.study.inputs))
-    return f"{rows}. A bad outcome is: {results.study.outcome}."
+    """What the study is about, in a sentence or two."""
+    source, study = SOURCES[results.study.source], results.study
+    rows = capital(source.title) if source.families else f"Rows of {', '.join(study.inputs)}"
+    score = f" The score under review is {study.score_column}." if study.score_column else ""
+    return f"{rows}. {'A denial' if study.is_decision else 'A bad outcome'} is: {study.outcome}.{score}"
 
 
-def answers(results: Results) -> list[dict[str, str]]:
-    """Each as a question, an answer of a few words, and a sentence."""
-    found = (
-        _model_answers(results) if results.champion else [("Which model", "None", f"{capital(results.study.unfit)}.")]
-    )
+def _conclusion_cards(results: Results) -> list[Answer]:
     return [
-        {"question": q, "answer": a, "detail": d}
-        for q, a, d in [*found, ("What the audit found", *_audit_answer(results))]
+        Answer(f"{TITLES[one.question]} of {one.subject}", HEADLINES[one.result], one.reason, one.result)
+        for one in conclusions(results).questions
     ]
 
 
-def _model_answers(results: Results) -> list[tuple[str, str, str]]:
-    booster = results.table(VERDICTS, model=list(BOOSTERS)).sort_values(["is_champion", "auc_gain"]).iloc[-1]
-    which = ("Chosen in the settings. " if results.settings.champion else "") + say_verdict(booster)
-    area, level = (
-        results.one(METRICS, model=results.champion, split="test", metric=m) for m in ("auc", "observed_over_expected")
-    )
-    good = (
-        f"95% interval {area.low:.3f} to {area.high:.3f}, where 0.5 is chance. The test set has {level.value:.2f} "
-        f"times the {'denials' if results.study.is_decision else 'bad outcomes'} that it predicts. "
-        f"{results.split_in_words}"
-    )
-    cutoff = results.one(CUTOFFS, model=results.champion)
-    own, everyone = (
-        results.one(CUTOFF_RESULTS, model=results.champion, dimension="all", policy=p)
-        for p in ("chosen", "approve everyone")
-    )
-    effect = f"It approves {own.approval_rate:.1%} of the test set"
-    if results.study.is_decision:
-        effect += ", and was set to match the lenders' own approval rate."
+def _cutoff_figure(results: Results, review: Review, rows: int) -> Answer:
+    chosen = results.one(CUTOFF_RESULTS, model=review.subject, dimension="all", policy="chosen")
+    if not review.is_fitted and results.settings.cutoff is not None:
+        rule = f"At your cut-off of {results.settings.cutoff:g}"
+    elif not review.is_probability:
+        rule = "At an assumed cut-off, as none was given"
     else:
-        saving = everyone.realised_cost_usd - own.realised_cost_usd
-        effect += (
-            f" and costs {abs(saving) / max(everyone.realised_cost_usd, 1):.1%} {'less' if saving >= 0 else 'more'} "
-            f"than approving everyone, assuming a loss of {cutoff.lgd:.1%} and a margin of {cutoff.margin:.2%}."
+        risk = "probability of denial" if results.study.is_decision else "PD"
+        rule = f"Declining from a {risk} of {min(chosen.threshold, 1):.1%}"
+    return Answer("Cut-off", f"Approves {chosen.approval_rate:.1%}", f"{rule}, on {rows:,} test rows.")
+
+
+def figures(results: Results) -> list[Answer]:
+    """Ranking, level and approval rate of the model under review."""
+    review = review_of(results)
+    if not review or results.table(METRICS, model=review.subject, split="test").empty:
+        return []
+    metrics = results.table(METRICS, model=review.subject, split="test").set_index("metric")
+    bands = results.table(CALIBRATION_BANDS, model=review.subject, dimension="all")
+    rows, bad, area = int(bands["n"].sum()), int(bands["bad"].sum()), metrics.loc["auc"]
+    when = "" if not review.champion else ", out of time" if results.study.is_out_of_time else ", not out of time"
+    detail = f"95% interval {area['low']:.3f} to {area['high']:.3f}, on {rows:,} test rows{when}."
+    found = [Answer("Ranking", f"AUC {area['value']:.3f}", detail)]
+    if review.is_probability:
+        level, events = (
+            metrics.loc["observed_over_expected"],
+            "denials" if results.study.is_decision else "bad outcomes",
         )
-    return [
-        ("Which model", capital(results.champion_name), which),
-        ("How good", f"Test AUC {area.value:.3f}", good),
-        ("Which cut-off", f"Decline at {min(cutoff.threshold, 1):.1%} risk", effect),
-    ]
+        detail = f"95% interval {level['low']:.2f} to {level['high']:.2f}, from {bad:,} {events} in the test rows."
+        found.append(Answer("Calibration", f"Actual-to-expected {level['value']:.2f}", detail))
+    return [*found, _cutoff_figure(results, review, rows)]
 
 
-def _audit_answer(results: Results) -> tuple[str, str]:
-    if not results.study.attributes:
-        companion = results.table(COMPANION_AUDIT, verdict="disparity").query("note != 'not given'")
-        found = "a disparity" if len(companion) else "no clear disparity"
-        partial = f" A partial audit of a companion model on HMDA applicants shows {found}."
-        return "Not audited directly", "The data has no race, sex or other protected attribute." + partial * (
-            not results.skipped("companion_audit")
-        )
-    checks = results.checks("bias_audit")
-    for name in ("no_model_disparity", "no_observed_disparity"):
-        if checks.at[name, "passed"] == False:  # noqa: E712
-            return "Disparity", str(checks.at[name, "message"])
-    if not checks.at["main_groups_are_settled", "passed"]:
-        return "Inconclusive", str(checks.at["main_groups_are_settled", "message"])
-    return "No material disparity", "For every main group, the intervals exclude a material gap."
+def _main_gaps(rows: pd.DataFrame, measure: str) -> pd.DataFrame:
+    """Disparities first, then the other main groups, each by the number of people that the gap touches."""
+    rows = rows[rows["is_main"] | (rows["verdict"] == "disparity")]
+    rows = rows.assign(is_disparity=rows["verdict"] == "disparity", people=rows["n"] * rows["gap_points"])
+    rows = named(distinct(rows)).sort_values(["is_disparity", "people"], ascending=False).drop_duplicates("name")
+    return rows.head(GAPS_SHOWN).assign(measure=measure)
 
 
-def findings(results: Results) -> list[dict[str, Any]]:
-    remedies = dict(results.table(tables.RECOMMENDATIONS)[["reason", "remedy"]].to_numpy())
-    rows = sorted(results.table(FINDINGS).to_dict("records"), key=lambda row: SEVERITIES.index(row["severity"]))
-    return [row | {"remedy": remedies.get(row["message"], "")} for row in rows]
+def gap_table(results: Results) -> Grid | None:
+    audited, study = results.inputs.result("bias_audit", results.name, Audited), results.study
+    if not audited:
+        return None
+
+    def compared(decider: str, scope: str) -> pd.DataFrame:
+        return rates.judged(showable(results.table(DISPARITIES, decider=decider, scope=scope)), study.attributes)
+
+    parts = []
+    if review := review_of(results):
+        measure = f"Approved by {review.title}"
+        parts.append(_main_gaps(compared(review.subject, audited.scope), f"{measure}, {audited.scope_in_words}"))
+        proxied = results.table(PROXIED_DISPARITIES, estimator="linear")
+        parts.append(_main_gaps(proxied, f"{measure}, all rows, linear estimate"))
+    observed = f"{'Approved in fact' if study.is_decision else 'Good outcomes'}, {study.headline or 'all rows'}"
+    parts.append(_main_gaps(compared(OBSERVED, "headline" if study.headline else "all"), observed))
+    rows = pd.concat(parts, ignore_index=True)
+    rows["control_rate"] = rows["approval_rate"] + rows["gap_points"] / 100
+    columns: dict[str, Any] = {
+        "measure": ("Measure", "{}"),
+        "name": ("Group", "{}"),
+        "n": ("Rows", "{:,}"),
+        "approval_rate": ("Rate", "{:.1%}"),
+        "control_rate": (
+            "Control group",
+            lambda row: f"{row['control_rate']:.1%} ({say_group(row['attribute'], row['reference'])})",
+        ),
+        "air": ("Ratio", interval(".2f", "air", "air_low", "air_high")),
+        "verdict": ("Reading", reading),
+    }
+    tones = {"verdict": lambda row: "amber" if row["is_disparity"] else ""}
+    numbers = rows[[*columns, "reference", "air_low", "air_high"]]
+    return Grid("The main gaps between groups, before any controls", rows, columns, tones=tones, numbers=numbers)
 
 
-def recommendation(results: Results) -> tuple[str, str]:
-    counts = results.table(FINDINGS)["severity"].value_counts()
-    listed = ", ".join(f"{counts[severity]} {severity}" for severity in SEVERITIES[:3] if severity in counts)
-    verdict = results.facts("recommendations")["recommendation"]
-    rule = "Any finding of high severity is a no-go." if verdict == "no-go" else "None is of high severity."
-    return verdict, f"Open findings: {listed}. {rule}" if listed else "No finding is open."
+def listed(results: Results) -> list[Remark]:
+    """Every finding that asks something of the reader, the gravest first."""
+    recorded = sorted(as_recorded(results.table(FINDINGS)), key=lambda finding: finding.rank)
+    shown = [finding for finding in recorded if finding.is_open or finding.severity in ("high", "medium")]
+    return [Remark(finding.severity, finding.message, finding.remedy) for finding in shown]
+
+
+def _beyond_the_cards(results: Results) -> list[Remark]:
+    """The findings, without the sentences that a conclusion's card or the recommendation already shows."""
+    found, remarks = conclusions(results), []
+    said = {first_sentence(one.reason): TITLES[one.question] for one in found.questions}
+    for remark in listed(results):
+        opening = first_sentence(remark.message)
+        if opening in found.why:
+            continue
+        if opening not in said:
+            remarks.append(remark)
+        elif (rest := remark.message.removeprefix(opening)) or remark.remedy:
+            remarks.append(Remark(remark.severity, f"{said[opening]}, as above.{rest}", remark.remedy))
+    return remarks
+
+
+def _banner(results: Results) -> str:
+    if results.study.is_simulated:
+        return "SIMULATED DATA"
+    companion = results.inputs.result("companion_audit", results.name, Companion)
+    return "SIMULATED APPLICANTS IN THE PARTIAL AUDIT" if companion and companion.is_simulated else ""
 
 
 def first_screen(results: Results) -> Page:
     """The study's page without its sections."""
-    verdict, why = recommendation(results)
-    simulated = (
-        "SIMULATED HMDA DATA IN THE PARTIAL AUDIT" if results.facts("companion_audit").get("is_simulated") else ""
-    )
+    found, review, cards = conclusions(results), review_of(results), figures(results)
+    lead: list[Block] = [bands_chart(results, review)] if review and cards else []
+    if gaps := gap_table(results):
+        lead.append(gaps)
     return Page(
         results.name,
-        "Model risk and fair-lending report",
+        KINDS[results.settings.kind],
         question(results),
-        [Answer(**answer) for answer in answers(results)],
+        _conclusion_cards(results) + cards,
         sections={},
-        verdict=verdict,
-        why=why,
-        findings=[Remark(row["severity"], row["message"], row["remedy"]) for row in findings(results)],
-        simulated="SIMULATED DATA" if results.study.is_simulated else simulated,
+        verdict=found.recommendation or "",
+        why=found.why,
+        lead=lead,
+        findings=_beyond_the_cards(results),
+        simulated=_banner(results),
+        legend=results.settings.treatment.legend,
     )
+
+
+def answers(results: Results) -> list[dict[str, str]]:  # TRANSITIONAL
+    return [vars(card) for card in _conclusion_cards(results) + figures(results)]
+
+
+def findings(results: Results) -> list[dict[str, Any]]:  # TRANSITIONAL
+    return [vars(remark) for remark in listed(results)]
+
+
+def recommendation(results: Results) -> tuple[str, str]:  # TRANSITIONAL
+    return conclusions(results).recommendation or "", conclusions(results).why

@@ -1,85 +1,81 @@
-"""A partial audit of a Freddie Mac study, on HMDA applicants. No loan is linked across the two sources."""
+"""A partial audit of a study on agency loans, on public applicants. No loan is linked across the two sources."""
 
-import numpy as np
+from dataclasses import dataclass
+from typing import Any
+
 import pandas as pd
 
-from mortgage_assets.analyses.disparities.groups import say_gaps
-from mortgage_assets.analyses.disparities.rates import compare, count_groups
+from mortgage_assets.analyses.disparities import findings, rates
 from mortgage_assets.analyses.disparities.tables import COMPANION_AUDIT
-from mortgage_assets.analyses.performance.verdict import champion
+from mortgage_assets.analyses.disparities.wording import gap_values, showable
+from mortgage_assets.analyses.performance.review import load_review
 from mortgage_assets.analyses.policy.cutoffs import ILLUSTRATIVE_DECLINES, shown_thresholds, threshold_declining
 from mortgage_assets.analyses.policy.tables import CUTOFFS
 from mortgage_assets.errors import Skip
-from mortgage_assets.models.scorecard.estimator import Scorecard
-from mortgage_assets.sources.hmda.study import HMDA_ATTRIBUTES, attribute_list
-from mortgage_assets.sources.hmda.tables import HMDA_APPLICATIONS
+from mortgage_assets.models.general import baseline_classifier
+from mortgage_assets.sources.interface import SOURCES
 from mortgage_assets.stats.ranking import auc
 from mortgage_assets.studies import protected
 from mortgage_assets.studies.dataset import load_dataset
-from mortgage_assets.warehouse.catalogue import connect
 from mortgage_assets.warehouse.stage import Stage
 
-SHARED = {
-    "cltv_pct": "round(cltv_pct)",
-    "dti_pct": "dti_pct",
-    "balance_usd": "loan_amount_usd",
-    "term_months": "term_months",
-    "units": "units",
-    "purpose": (
-        "CASE purpose WHEN 'home purchase' THEN 'P' WHEN 'refinance' THEN 'N' WHEN 'cash-out refinance' THEN 'C' END"
-    ),
-    "occupancy": "CASE occupancy WHEN 'principal residence' THEN 'P' WHEN 'second home' THEN 'S' ELSE 'I' END",
-}
-COMPARABLE = """is_denied IS NOT NULL AND loan_type = 'conventional' AND lien = 'first lien' AND units <= 4
-    AND purpose IN ('home purchase', 'refinance', 'cash-out refinance')
-        AND NOT (is_open_end OR is_reverse OR is_business)
-    AND dti_pct IS NOT NULL AND cltv_pct IS NOT NULL AND term_months IS NOT NULL"""
+
+@dataclass(frozen=True)
+class Companion:
+    """What the step keeps."""
+
+    applicants: str
+    """Whom it was applied to, in words."""
+    features: list[str]
+    auc: float
+    decline_rate: float
+    is_illustrative: bool
+    is_simulated: bool
+
+
+def _applicants(stage: Stage) -> Any:
+    """What the first source that offers `applicants` has. It raises Skip if it has none."""
+    for source in SOURCES.values():
+        if offered := source.offer("applicants"):
+            return offered(stage.inputs)
+    raise Skip("no source has applicants with protected attributes")
 
 
 def build(stage: Stage) -> None:
-    home = stage.inputs
-    if stage.study.source != "freddie":
-        raise Skip("only a Freddie Mac study needs a companion")
-    if not (years := [year for year in home.built("hmda_applications") if int(year) >= 2018]):
-        raise Skip("no HMDA year from 2018 on is built")
-    data, best = load_dataset(home, stage.key), champion(home, stage.key)
-    if not (features := [feature for feature in data.study.features if feature.name in SHARED]):
-        raise Skip("the study shares no feature with HMDA")
-    if "dti_pct" in data.X:  # HMDA publishes the ratio in bands.
-        dti = data.X["dti_pct"]
-        data.X["dti_pct"] = np.select([dti < 20, dti < 30, dti < 36, dti > 60, dti >= 50], [15, 25, 33, 65, 55], dti)
+    data = load_dataset(stage.inputs, stage.key)
+    if data.study.attributes or not SOURCES[data.study.source].offer("loan_history"):
+        raise Skip("only a study of agency loans needs a companion")
+    applicants = _applicants(stage)
+    features = [feature for feature in data.study.features if feature.name in applicants.shared_features]
+    if not features:
+        raise Skip(f"the study shares no feature with {applicants.title}")
+    data.X = applicants.as_published(data.X)
     train, test = data.split("train"), data.split("test")
-    card = Scorecard(features=features).fit(train.X, train.y)
-    is_illustrative = shown_thresholds(home, stage.key)[best][1]
-    share = (
-        ILLUSTRATIVE_DECLINES
-        if is_illustrative
-        else home.read(CUTOFFS, stage.key).set_index("model").at[best, "decline_rate"]
-    )
-    threshold = threshold_declining(card.predict_proba(train.X[train.rows["is_calibration"]])[:, 1], share)
-    inputs = ", ".join(f"{SHARED[feature.name]} AS {feature.name}" for feature in features)
-    with connect(home, HMDA_APPLICATIONS, key=years[-1]) as connection:
-        counts = connection.sql(f"""
-            SELECT {", ".join(HMDA_ATTRIBUTES)}, count(*) AS n,
-                count(*) FILTER (1 / (1 + exp((({card.sql()}) - {card.offset_}) / {card.factor_})) < {threshold})
-                    AS approved
-            FROM (SELECT {inputs}, {attribute_list("hmda")} FROM hmda_applications WHERE {COMPARABLE})
-            GROUP BY ALL ORDER BY ALL""").df()
-    if counts.empty:
-        raise Skip(f"HMDA {years[-1]} has no comparable applicants")
-    groups = pd.DataFrame(counts[list(HMDA_ATTRIBUTES)])
+    model = baseline_classifier(features).fit(train.X, train.y, sample_weight=train.weights)
+
+    subject = load_review(stage.inputs, stage.key).subject
+    _, is_illustrative = shown_thresholds(stage.inputs, stage.key)[subject]
+    cutoffs = stage.inputs.read(CUTOFFS, stage.key)
+    share = float(cutoffs.loc[cutoffs["model"] == subject, "decline_rate"].iloc[0])
+    share = ILLUSTRATIVE_DECLINES if is_illustrative else share
+    threshold = threshold_declining(model.predict_proba(train.X[train.rows["is_calibration"]])[:, 1], share)
+
+    parts = []
+    for X, groups in applicants.batches([feature.name for feature in features]):
+        decided = rates.tally(model.predict_proba(X)[:, 1] < threshold, None)
+        parts.append(decided.groupby([column for _, column in groups.items()], observed=True).sum())
+    if not parts:
+        raise Skip(f"there are no comparable {applicants.title}")
+    counts = pd.concat(parts).reset_index()
+    groups = counts.drop(columns=["n", "approved"]).astype("str")
     attributes = protected.describe(groups, counts["n"], [], {})
-    rows = compare(count_groups(groups[[a.name for a in attributes]], counts, []), attributes, [], stage.study.fairness)
+    by_group = rates.count_groups(groups[[attribute.name for attribute in attributes]], counts, [])
+    rows = rates.compare(by_group, attributes, [], stage.study.fairness)
     stage.write(COMPANION_AUDIT, rows)
-    stage.facts |= {
-        "year": years[-1],
-        "features": [feature.name for feature in features],
-        "auc": auc(test.y, card.decision_function(test.X)),
-        "decline_rate": share,
-        "is_illustrative": is_illustrative,
-        "is_simulated": home.require("hmda_applications", years[-1]).facts["is_simulated"],
-    }
-    if len(gaps := rows.query("verdict == 'disparity' and note != 'not given'")):
-        applicants = "simulated HMDA" if stage.facts["is_simulated"] else "HMDA"
-        message = f"Partial audit: on {applicants} {years[-1]} applicants, a companion model without the credit score"
-        stage.finding("medium", "companion_disparity", f"{message} shows a disparity for {say_gaps(gaps)}.")
+
+    area = auc(test.y, model.margin(test.X), test.weights)
+    names = [feature.name for feature in features]
+    stage.keep(Companion(applicants.title, names, area, share, is_illustrative, applicants.is_simulated))
+    gaps = rates.judged(showable(rows), attributes)
+    if len(gaps := gaps[gaps["verdict"] == "disparity"]):
+        stage.find(findings.COMPANION_DISPARITY, applicants=applicants.title, **gap_values(gaps))

@@ -1,31 +1,43 @@
-"""Observed outcomes and each model's decisions, group by group."""
+"""The step `bias_audit`: observed outcomes and each model's decisions by group, and the findings on them."""
 
-from collections.abc import Iterator
-from typing import Any
+from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
-from scipy.special import logit
 
-from mortgage_assets.analyses.disparities.rates import ALPHA, compare, count_groups, fisher_p, holm
-from mortgage_assets.analyses.disparities.tables import BIAS_AUDIT, DISPARITIES, GROUP_CURVE, GROUP_METRICS
-from mortgage_assets.analyses.performance.verdict import NAMES, champion
+from mortgage_assets.analyses.conclusions.result import Raised
+from mortgage_assets.analyses.disparities import findings, inputs, rates, tables
+from mortgage_assets.analyses.disparities.assessment import assess, say_scope
+from mortgage_assets.analyses.disparities.by_group import Scored, group_curves, group_metrics
+from mortgage_assets.analyses.disparities.evidence import gather
+from mortgage_assets.analyses.disparities.tables import EVERY_ROW, NO_ATTRIBUTES, OBSERVED
+from mortgage_assets.analyses.disparities.wording import gap_values, showable
+from mortgage_assets.analyses.disparities.wording import say_group as say_group  # TRANSITIONAL
+from mortgage_assets.analyses.performance.review import Review, Scores, load_scores, subject_model
 from mortgage_assets.analyses.policy.tables import COST_CURVE, CUTOFFS
+from mortgage_assets.analyses.proxies.tables import PROXY_AUDIT
 from mortgage_assets.errors import Skip
-from mortgage_assets.models.predictions import load_predictions
-from mortgage_assets.sources.hmda.study import HMDA_ATTRIBUTES
-from mortgage_assets.stats.ranking import Estimate, Z, delong, two_sided_p
-from mortgage_assets.stats.reliability import exact_interval, level
-from mortgage_assets.studies.dataset import Attribute, Dataset, Population, load_dataset, load_population
+from mortgage_assets.stats.ranking import or_ones
+from mortgage_assets.stats.rates import holm
+from mortgage_assets.studies.dataset import Dataset, Population, Study, load_dataset, load_population
 from mortgage_assets.warehouse.stage import Stage
 
 KEYS = ["decider", "scope", "segment"]
-NO_ATTRIBUTES = "the data has no protected attribute"
-MIN_CURVE_ROWS = 50
+
+
+@dataclass(frozen=True)
+class Audited:
+    """What the step keeps."""
+
+    scope: str = "all"
+    """The rows of `disparities` on which the decisions of the model under review were judged."""
+    scope_in_words: str = ""
 
 
 def observed_counts(population: Population) -> pd.DataFrame:
-    counts = population.counts.assign(approved=lambda c: c["n"] - c["bad"], decider="observed")
+    counts = population.counts.assign(approved=lambda cells: cells["n"] - cells["bad"], decider=OBSERVED)
+    if "weight" in counts:
+        counts["approved_weight"] = (counts["weight"] - counts["bad_weight"]).clip(lower=0)
     scopes = [
         counts.assign(scope="all", segment="all"),
         counts[counts["is_headline"]].assign(scope="headline", segment="all"),
@@ -34,166 +46,124 @@ def observed_counts(population: Population) -> pd.DataFrame:
         scopes.append(counts.assign(scope="period", segment=counts["period"]))
     if (counts["segment"] != "all").any():
         scopes.append(counts.assign(scope="product", segment=counts["period"] + ", " + counts["segment"]))
-    return pd.concat(count_groups(population.groups.loc[scope.index], scope, KEYS) for scope in scopes)
+    return pd.concat(rates.count_groups(population.groups.loc[scope.index], scope, KEYS) for scope in scopes)
+
+
+def _declines(stage: Stage, scores: dict[str, Scores]) -> dict[str, dict[str, np.ndarray]]:
+    """By model, its declines on every row: under `all` at its cut-off, and under `illustrative` where it has one."""
+    cutoffs, found = stage.inputs.read(CUTOFFS, stage.key).set_index("model"), {}
+    for name, model in scores.items():
+        found[name] = {"all": model.probability >= cutoffs.at[name, "threshold"]}
+        if pd.notna(cutoffs.at[name, "illustrative_threshold"]):
+            found[name]["illustrative"] = model.probability >= cutoffs.at[name, "illustrative_threshold"]
+    return found
+
+
+def _model_counts(test: Dataset, is_test: np.ndarray, name: str, declines: dict[str, np.ndarray]) -> list[pd.DataFrame]:
+    decided = [
+        rates.tally(~is_declined[is_test], test.weights).assign(decider=name, scope=scope, segment="all")
+        for scope, is_declined in declines.items()
+    ]
+    if test.rows["period"].nunique() > 1:
+        decided.append(decided[0].assign(scope="period", segment=test.rows["period"]))
+    return [rates.count_groups(test.groups, counts, KEYS) for counts in decided]
+
+
+def _compare_groups(stage: Stage, data: Dataset, declines: dict[str, dict[str, np.ndarray]]) -> pd.DataFrame:
+    population, is_test = load_population(stage.inputs, stage.key), (data.rows["split"] == "test").to_numpy()
+    test, counts = data.take(is_test), [observed_counts(population)]
+    for name, by_scope in declines.items():
+        counts += _model_counts(test, is_test, name, by_scope)
+    rows = rates.compare(pd.concat(counts), data.study.attributes, KEYS, stage.study.fairness)
+    totals = rows[rows["scope"] == "all"].groupby(["decider", "attribute"])["n"].sum()
+    expected = [population.counts["n"].sum() if decider == OBSERVED else is_test.sum() for decider, _ in totals.index]
+    stage.check("totals_reconcile", (totals == expected).all(), f"each attribute must cover {max(expected):,} rows")
+    return rows
+
+
+def _write_by_group(
+    stage: Stage, data: Dataset, scores: dict[str, Scores], declines: dict[str, dict[str, np.ndarray]]
+) -> None:
+    is_test = (data.rows["split"] == "test").to_numpy()
+    test, grid = data.take(is_test), stage.inputs.read(COST_CURVE, stage.key, ["model", "sample", "threshold"])
+    metrics, curves = [], []
+    for name, model in scores.items():
+        p = model.probability[is_test]
+        scored = Scored(test.y, p, declines[name]["all"][is_test], or_ones(test.weights, len(p)))
+        thresholds = grid.loc[(grid["model"] == name) & (grid["sample"] == "test"), "threshold"].to_numpy()
+        for attribute in [attribute for attribute in data.study.attributes if not attribute.parts]:
+            metrics += [row | {"model": name} for row in group_metrics(test, attribute, scored, model.is_probability)]
+            curves += [curve.assign(model=name) for curve in group_curves(test, attribute, p, thresholds)]
+    if metrics:
+        rows = pd.DataFrame(metrics)
+        adjusted = holm(rows["p_value"], rows["model"], rows["attribute"], rows["metric"])
+        stage.write(tables.GROUP_METRICS, rows.assign(p_holm=adjusted))
+    stage.write(tables.GROUP_CURVE, pd.concat(curves) if curves else [])
+
+
+def _disparities(rows: pd.DataFrame, study: Study, decider: str, scope: str) -> pd.DataFrame:
+    chosen = rates.judged(showable(rows[(rows["decider"] == decider) & (rows["scope"] == scope)]), study.attributes)
+    return chosen[chosen["verdict"] == "disparity"]
+
+
+def _on_observed(rows: pd.DataFrame, study: Study) -> list[Raised]:
+    """A raw gap only informs. Whether legitimate factors explain it is the question of `treatment`."""
+    what = "applications were approved" if study.is_decision else "outcomes were good"
+    for scope, where in (("headline", f", among {study.headline}"), ("all", "")):
+        if len(gaps := _disparities(rows, study, OBSERVED, scope)):
+            return [Raised(findings.OBSERVED_DISPARITY, gap_values(gaps) | {"what": what, "where": where})]
+    return []
+
+
+def _review_model(
+    stage: Stage, data: Dataset, review: Review, p: np.ndarray, is_declined: np.ndarray
+) -> tuple[list[Raised], pd.DataFrame]:
+    """The findings on the model under review, and any further rows of `disparities` that they rest on."""
+    limits = stage.study.fairness
+    evidence = gather(data, p, is_declined, limits)
+    stage.keep(Audited(evidence.scope, say_scope(evidence.scope, evidence.rows, data.study)))
+    stage.write(tables.GROUP_CALIBRATION, evidence.calibration.assign(model=review.subject))
+    stage.write(tables.PROXIED_DISPARITIES, evidence.proxied.assign(model=review.subject))
+    found = []
+    if review.is_fitted:
+        found += inputs.on_protected_features(data, review, subject_model(stage, review.subject).margin)
+    found += assess(evidence, data.study, review.title, review.is_fitted, limits)
+    found += inputs.on_proxies(stage.inputs.read(PROXY_AUDIT, stage.key), data.study, review, limits.justifications)
+    if len(evidence.calibration):
+        stage.rule_out(findings.OVERSTATES_RISK, f"{len(evidence.calibration)} groups were tested.")
+    stage.rule_out(findings.DISPARITY, "Its decisions show none, or a business necessity is recorded.")
+    stage.rule_out(findings.UNSETTLED, "Every main group is settled, here or in an audit elsewhere.")
+    further = evidence.gaps if evidence.scope == EVERY_ROW else pd.DataFrame()
+    return found, further.assign(decider=review.subject, scope=EVERY_ROW, segment="all")
 
 
 def build(stage: Stage) -> None:
-    home, data = stage.inputs, load_dataset(stage.inputs, stage.key)
-    if not (attributes := data.study.attributes):
-        raise Skip(NO_ATTRIBUTES)
-    population, test = load_population(home, stage.key), data.split("test")
-    counts, metrics, curves = [observed_counts(population)], list[dict[str, Any]](), list[pd.DataFrame]()
-    scores = {} if data.study.unfit else load_predictions(home, stage.key)
-    cutoffs, grid = home.read(CUTOFFS, stage.key).set_index("model"), home.read(COST_CURVE, stage.key)
-    for name, found in scores.items():
-        p = found["probability"].to_numpy()[data.rows["split"] == "test"]
-        threshold, illustrative = cutoffs.loc[name, ["threshold", "illustrative_threshold"]]
-        scopes = [("all", "all", threshold)] + [("illustrative", "all", illustrative)] * (not np.isnan(illustrative))
-        for scope, segment, cut in scopes + [("period", test.rows["period"], threshold)] * (
-            test.rows["period"].nunique() > 1
-        ):
-            decided = pd.DataFrame({"decider": name, "scope": scope, "segment": segment, "n": 1, "approved": p < cut})
-            counts.append(count_groups(test.groups, decided, KEYS))
-        thresholds = grid.loc[(grid["model"] == name) & (grid["sample"] == "test"), "threshold"].to_numpy()
-        for attribute in [attribute for attribute in attributes if not attribute.parts]:
-            metrics += [row | {"model": name} for row in group_metrics(test, attribute, p, p >= threshold)]
-            curves += [curve.assign(model=name) for curve in _group_curves(test, attribute, p, thresholds)]
-    rows = compare(pd.concat(counts), attributes, KEYS, stage.study.fairness)
-    overall = rows[rows["scope"] == "all"]
-    totals = overall.groupby(["decider", "attribute"])["n"].sum()
-    expected = [
-        population.counts["n"].sum() if decider == "observed" else len(test.rows) for decider, _ in totals.index
-    ]
-    stage.check("totals_reconcile", (totals == expected).all(), f"each attribute must cover {max(expected):,} rows")
-    is_whole = overall["attribute"].isin([attribute.name for attribute in attributes if not attribute.parts])
-    stage.write(BIAS_AUDIT, overall[is_whole].drop(columns=["scope", "segment"]))
-    stage.write(DISPARITIES, rows)
-    if metrics:
-        by_group = pd.DataFrame(metrics)
-        families = (by_group[key] for key in ("model", "attribute", "metric"))
-        stage.write(GROUP_METRICS, by_group.assign(p_holm=holm(by_group["p_value"], *families)))
-    stage.write(GROUP_CURVE, pd.concat(curves) if curves else [])
-    _judge(stage, data, rows)
-
-
-def group_metrics(
-    test: Dataset, attribute: Attribute, p: np.ndarray, is_declined: np.ndarray
-) -> Iterator[dict[str, Any]]:
-    y, groups, log_odds = test.y, test.groups[attribute.name], logit(p.clip(1e-9, 1 - 1e-9))
-    base = (groups == attribute.reference).to_numpy()
-    rates = {
-        "accuracy": (y == is_declined, np.ones(len(y), bool)),
-        "false_approval_rate": (~is_declined, y),
-        "false_denial_rate": (is_declined, ~y),
-    }
-    base_auc, base_error = delong(y[base], p[base])
-    for group in sorted(groups.unique()):
-        at = (groups == group).to_numpy()
-        found: dict[str, tuple[int, Estimate, Any]] = {}
-        for name, (event, among) in rates.items():
-            k, n, j, m = (int(np.count_nonzero(part & rows)) for rows in (at, base) for part in (event & among, among))
-            if n:
-                found[name] = (
-                    n,
-                    Estimate(k / n, *map(float, exact_interval(np.array(k), np.array(n)))),
-                    fisher_p(k, n, j, m)[0],
-                )
-        area, error = delong(y[at], p[at])
-        if min(y[at].sum(), (~y[at]).sum()) >= 5:
-            found["auc"] = at.sum(), area, two_sided_p(area.value - base_auc.value, np.hypot(error, base_error))
-        # Given their total, the two groups' bad rows should split as their expected numbers do.
-        bad, share = y[at].sum() + y[base].sum(), p[at].sum() / max(p[at].sum() + p[base].sum(), 1e-12)
-        excess = max(0, abs(y[at].sum() - bad * share) - 0.5)
-        spread = np.sqrt((1 - share) ** 2 * p[at] @ (1 - p[at]) + share**2 * p[base] @ (1 - p[base]))
-        found["observed_over_expected"] = at.sum(), level(y[at], p[at]), two_sided_p(excess, spread)
-        if base.any() and log_odds.std() > 0:
-            gap, error = (
-                (log_odds[at].mean() - log_odds[base].mean()) / log_odds.std(),
-                np.sqrt(1 / at.sum() + 1 / base.sum()),
-            )
-            found["score_gap"] = at.sum(), Estimate(gap, gap - Z * error, gap + Z * error), two_sided_p(gap, error)
-        for name, (n, estimate, p_value) in found.items():
-            tested = {"p_value": np.nan if group == attribute.reference else float(p_value), "n": n}
-            yield {"attribute": attribute.name, "group_name": group, "metric": name} | estimate._asdict() | tested
-
-
-def _group_curves(test: Dataset, attribute: Attribute, p: np.ndarray, thresholds: np.ndarray) -> Iterator[pd.DataFrame]:
-    rates = {
-        group: np.searchsorted(np.sort(own), thresholds) / len(own)
-        for group, own in pd.Series(p).groupby(test.groups[attribute.name], observed=True)
-        if len(own) >= MIN_CURVE_ROWS and group not in attribute.not_given
-    }
-    if (base := rates.pop(attribute.reference, None)) is None:
-        return
-    for group, rate in rates.items():
-        air = rate / np.where(base, base, np.nan)
-        yield pd.DataFrame({"attribute": attribute.name, "group_name": group, "threshold": thresholds, "air": air})
-
-
-def say_gaps(rows: pd.DataFrame, limit: int = 4) -> str:
-    """The comparisons that concern the most people, each group once."""
-    rows = rows.sort_values("shortfall", ascending=False).drop_duplicates(["group_name", "n"])
-    rows = rows[
-        ~(rows["attribute"] == "race_ethnicity")
-        | ~rows["group_name"].isin(rows["group_name"][rows["attribute"] == "race"])
-    ]
-    named = [
-        say_group(r.attribute, r.group_name)
-        + (
-            f" ({r.approval_rate:.1%} against {r.approval_rate + r.gap_points / 100:.1%} for {r.reference})"
-            if pd.notna(r.gap_points)
-            else ""
-        )
-        for r in rows.head(limit).itertuples()
-    ]
-    return "; ".join(named) + (f"; and {len(rows) - limit} more" if len(rows) > limit else "")
-
-
-def say_group(attribute: str, group: str) -> str:
-    """HMDA's groups mostly name themselves."""
-    return group if attribute in HMDA_ATTRIBUTES and len(group) > 1 and group != "Joint" else f"{attribute} = {group}"
-
-
-def _judge(stage: Stage, data: Dataset, rows: pd.DataFrame) -> None:
+    data = load_dataset(stage.inputs, stage.key)
     study = data.study
-    known = rows[
-        rows["note"].ne("not given") & rows["attribute"].isin([a.name for a in study.attributes if not a.parts])
-    ]
-    observed = known[(known["decider"] == "observed") & (known["scope"] == ("headline" if study.headline else "all"))]
-    best = None if study.unfit else champion(stage.inputs, stage.key)
-    decided = known[(known["decider"] == best) & (known["scope"] == "all")]
-    rate = "approval rates" if study.is_decision else "rates of good outcomes"
-    gaps, where = observed[observed["verdict"] == "disparity"], (f" among {study.headline}" if study.headline else "")
-    message = f"Observed {rate}{where} show " + (f"a disparity for {say_gaps(gaps)}." if len(gaps) else "no disparity.")
-    stage.check("no_observed_disparity", gaps.empty, message, severity="high" if study.is_decision else "medium")
-    overall = known.query("decider == 'observed' and scope == 'all' and verdict == 'disparity'")
-    if gaps.empty and len(overall):
-        message = (
-            f"Over all products and years, whose mix can drive a gap, there is a disparity for {say_gaps(overall)}."
-        )
-        stage.finding("medium", "other_disparity", message)
-    gaps = decided[decided["verdict"] == "disparity"]
-    message = f"a disparity for {say_gaps(gaps)}" if len(gaps) else "no disparity"
-    message = f"The test approvals of {NAMES[best]} show {message}." if best else "No model was fitted."
-    stage.check("no_model_disparity", gaps.empty if best else None, message, severity="high")
-    unsettled = [
-        f"{who}: {say_gaps(part)}"
-        + (f", which about {n:,.0f} rows of the group would settle" if len(part) == 1 and n < 1e7 else "")
-        for who, every in (("Observed outcomes", observed), ("Model decisions", decided))
-        if len(part := every[every["is_main"] & (every["verdict"] == "inconclusive")])
-        for n in [part["rows_to_settle"].max()]
-    ]
-    message = f"The audit is inconclusive for main groups. {'. '.join(unsettled)}." if unsettled else "all are"
-    stage.check("main_groups_are_settled", not unsettled, message, severity="high")
-    if study.source == "table":  # There the reference is a guess, and may be the group that is worse off.
-        limits, judged = stage.study.fairness, pd.concat([observed, decided]) if study.is_decision else decided
-        is_better = (judged["air"] > 1 / limits.min_air) | (judged["denial_ratio"] < 1 / limits.max_denial_ratio)
-        if len(gaps := judged[is_better & judged["is_main"] & (judged["p_holm"] < ALPHA)]):
-            message = f"The reference group is itself approved materially less often than {say_gaps(gaps)}."
-            stage.finding("high", "reference_is_worse_off", message)
-    others = known[(known["scope"].isin(["all", "illustrative"])) & (known["verdict"] == "disparity")]
-    for (decider, scope), gaps in others.groupby(["decider", "scope"]):
-        if decider == "own" or (decider, scope) == (best, "illustrative"):
-            where = " at the illustrative cut-off" if scope == "illustrative" else ""
-            message = f"The approvals of {NAMES[decider]}{where} show a disparity for {say_gaps(gaps)}."
-            stage.finding("medium", "other_disparity", message)
+    cutoffs = stage.inputs.manifest("cutoffs", stage.key)
+    review = stage.inputs.result("metrics", stage.key, Review) if cutoffs and not cutoffs.skipped else None
+    if not study.attributes and (data.race_probabilities is None or not review):
+        raise Skip(NO_ATTRIBUTES)
+    scores = load_scores(stage.inputs, stage.key) if review else {}
+    declines = _declines(stage, scores)
+    found, further = list[Raised](), pd.DataFrame()
+    stage.keep(Audited())
+    if review:
+        subject = review.subject
+        found, further = _review_model(stage, data, review, scores[subject].probability, declines[subject]["all"])
+    if study.attributes:
+        rows = _compare_groups(stage, data, declines)
+        is_whole = rows["attribute"].isin([attribute.name for attribute in study.attributes if not attribute.parts])
+        stage.write(tables.BIAS_AUDIT, rows[is_whole & (rows["scope"] == "all")].drop(columns=["scope", "segment"]))
+        stage.write(tables.DISPARITIES, pd.concat([rows, further]) if len(further) else rows)
+        _write_by_group(stage, data, scores, declines)
+        observed = _on_observed(rows, study)
+        stage.summary += [raised.recorded().message for raised in observed]
+        stage.rule_out(findings.OBSERVED_DISPARITY, "No group's raw gap is both material and significant.")
+        found += observed
+        if review and len(gaps := _disparities(rows, study, review.subject, "illustrative")):
+            found.append(Raised(findings.ILLUSTRATIVE_DISPARITY, gap_values(gaps) | {"model": review.title}))
+    for raised in found:
+        stage.find(raised.kind, **raised.values)
+    for kind in [kind for kind in stage.step.findings if kind.code not in {check.name for check in stage.checks}]:
+        stage.leave_unevaluated(kind, "The study has no model, outcome or attribute to test this on.")

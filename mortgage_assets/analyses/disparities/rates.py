@@ -1,71 +1,55 @@
-"""Compare groups' approval rates from counts alone, with intervals that hold for a group of one."""
+"""Compare each group's approval rate with its control group's, from counts alone."""
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 from scipy import special
 
 from mortgage_assets.settings.fairness import FairnessSettings
-from mortgage_assets.stats.ranking import Z, two_sided_p
-from mortgage_assets.stats.reliability import exact_interval
+from mortgage_assets.stats.ranking import Z
+from mortgage_assets.stats.rates import ALPHA, difference_interval, exact_interval, fisher_p, holm, ratio_interval
 from mortgage_assets.studies.dataset import Attribute
 
-ALPHA = 0.05
 POWER_Z = Z + float(special.ndtri(0.8))
-LARGE_CELL = 5000
+"""Standard errors at which a gap is detected four times in five."""
+FOUR_FIFTHS = 0.8
+LARGE_RATIO = 1.5
+"""A group is settled if the evidence excludes this ratio of denials or odds, as it must for `treatment`."""
+NEGLIGIBLE_GAP_POINTS = 1
+"""Where almost nobody is declined a ratio of denials is mostly noise, and excluding this gap settles a group."""
+NOT_GIVEN = "not given"
+WEIGHT_SUMS = ["weight", "approved_weight", "weight_squared"]
 
 
-def holm(p: pd.Series, *families: Any) -> pd.Series:
-    """Holm's adjusted p-values within each family. Nulls stay out of it."""
-    keys = list(families) or [pd.Series(0, p.index)]
-    groups = p.groupby(keys)
-    scaled = p * (groups.transform("count") - groups.rank(method="first") + 1)
-    order = p.sort_values(kind="stable").index
-    return scaled[order].groupby([key[order] for key in keys]).cummax().clip(upper=1).reindex(p.index)
+class Sample(NamedTuple):
+    """Counts for each row of a frame; with weights, effective ones."""
+
+    approved: np.ndarray
+    total: np.ndarray
+
+    @property
+    def rate(self) -> np.ndarray:
+        return np.asarray(self.approved / self.total)
+
+    @property
+    def denials(self) -> tuple[np.ndarray, np.ndarray]:
+        return self.total - self.approved, self.total
 
 
-def fisher_p(events: Any, n: Any, other_events: Any, other_n: Any) -> np.ndarray:
-    """Twice the smaller tail of Fisher's exact test. Where every cell expects thousands, its normal limit."""
-    k, n, m, total = np.broadcast_arrays(
-        *(np.atleast_1d(x).astype(float) for x in (events, n, events + other_events, n + other_n))
-    )
-    with np.errstate(all="ignore"):
-        spread = np.sqrt(n * m * (total - n) * (total - m) / (total**2 * (total - 1)))
-        p = two_sided_p((np.abs(k - n * m / total) - 0.5).clip(0), spread)
-        at = np.minimum(n, total - n) * np.minimum(m, total - m) / total < LARGE_CELL
-    # The tail is summed from its start: further than 1,500 terms is over twenty standard deviations.
-    for i in np.flatnonzero(at & (spread > 0)):
-        span = np.arange(int(min(1500, 25 * spread[i] + 25)))
-        x = k[i] + (span if k[i] > n[i] * m[i] / total[i] else -span)
-        x = x[(x >= max(0, n[i] + m[i] - total[i])) & (x <= min(n[i], m[i]))]
-        tail = np.exp(_log_choose(m[i], x) + _log_choose(total[i] - m[i], n[i] - x) - _log_choose(total[i], n[i]))
-        p[i] = min(1, 2 * min(tail.sum(), 1 - tail.sum() + tail[0]))
-    return np.where(spread > 0, p, 1.0)
-
-
-def _log_choose(n: Any, k: Any) -> Any:
-    return -np.log(n + 1) - special.betaln(n - k + 1, k + 1)
-
-
-def ratio_interval(events: Any, n: Any, other_events: Any, other_n: Any) -> tuple[Any, Any, Any]:
-    """The ratio of two rates, with the interval that Donner and Zou's MOVER recovers from their exact intervals."""
-    p, q = events / n, other_events / other_n
-    (p_low, p_high), (q_low, q_high) = exact_interval(events, n), exact_interval(other_events, other_n)
-
-    def lower(top: Any, top_low: Any, bottom: Any, bottom_high: Any) -> Any:
-        c = top_low * (2 * top - top_low)
-        root = np.sqrt(np.maximum(0, (top * bottom) ** 2 - c * bottom_high * (2 * bottom - bottom_high)))
-        return np.where(c > 0, c / (top * bottom + root), 0.0)
-
-    with np.errstate(all="ignore"):
-        return np.where(q > 0, p / q, np.nan), lower(p, p_low, q, q_high), 1 / lower(q, q_low, p, p_high)
+def tally(is_approved: np.ndarray, weights: np.ndarray | None) -> pd.DataFrame:
+    """The counts that `count_groups` sums, for single rows."""
+    counts = pd.DataFrame({"n": 1, "approved": is_approved.astype(int)})
+    if weights is None:
+        return counts
+    return counts.assign(weight=weights, approved_weight=weights * is_approved, weight_squared=weights**2)
 
 
 def count_groups(groups: pd.DataFrame, counts: pd.DataFrame, keys: list[str]) -> pd.DataFrame:
-    """Sum `n` and `approved` by the key columns and by each attribute's groups."""
+    """Sum `n`, `approved` and any weights by the key columns and by each attribute's groups."""
+    summed = [name for name in ("n", "approved", *WEIGHT_SUMS) if name in counts]
     parts = [
-        counts.groupby([*keys, column.rename("group_name")], observed=True)[["n", "approved"]]
+        counts.groupby([*keys, column.rename("group_name")], observed=True)[summed]
         .sum()
         .reset_index()
         .astype({"group_name": "str"})
@@ -75,74 +59,103 @@ def count_groups(groups: pd.DataFrame, counts: pd.DataFrame, keys: list[str]) ->
     return pd.concat(parts, ignore_index=True)
 
 
-def compare(
-    counts: pd.DataFrame, attributes: list[Attribute], keys: list[str], limits: FairnessSettings
-) -> pd.DataFrame:
-    """Every group against its reference, within each combination of the key columns."""
-    family, by_name = [*keys, "attribute"], {attribute.name: attribute for attribute in attributes}
-    rows = counts.reset_index(drop=True)
-    rows["reference"] = rows["attribute"].map({name: attribute.reference for name, attribute in by_name.items()})
-    is_reference = (rows["group_name"] == rows["reference"]).to_numpy()
-    is_given = np.array(
-        [g not in by_name[a].not_given for a, g in zip(rows["attribute"], rows["group_name"], strict=True)]
+def _sample(counts: pd.DataFrame) -> Sample:
+    if "weight" not in counts:
+        return Sample(counts["approved"].to_numpy(float), counts["n"].to_numpy(float))
+    size = (counts["weight"] ** 2 / counts["weight_squared"]).to_numpy(float)
+    return Sample((counts["approved_weight"] / counts["weight"]).clip(upper=1).to_numpy(float) * size, size)
+
+
+def material_rate(control_rate: Any, limits: FairnessSettings) -> Any:
+    """The approval rate below which a gap is material by either limit."""
+    return np.maximum(limits.min_air * control_rate, 1 - limits.max_denial_ratio * (1 - control_rate))
+
+
+def readings(rows: pd.DataFrame, limits: FairnessSettings) -> pd.DataFrame:
+    """`verdict` and `is_settled`, from the rates, their intervals and `p_holm`."""
+    control_rate = rows["approval_rate"] + rows["gap_points"] / 100
+    is_disparity = (rows["approval_rate"] < material_rate(control_rate, limits)) & (rows["p_holm"] < ALPHA)
+    is_immaterial = (rows["air_low"] > limits.min_air) & (rows["denial_ratio_high"] < limits.max_denial_ratio)
+    has_no_large_denial_gap = (rows["denial_ratio_high"] < LARGE_RATIO) | (rows["gap_high"] < NEGLIGIBLE_GAP_POINTS)
+    return pd.DataFrame(
+        {
+            "verdict": np.select([is_disparity, is_immaterial], ["disparity", "no_material_disparity"], "inconclusive"),
+            "is_settled": is_immaterial | ((rows["air_low"] > FOUR_FIFTHS) & has_no_large_denial_gap),
+        }
     )
-    base = rows[family].merge(rows.loc[is_reference, [*family, "n", "approved"]], how="left")
-    n, k, m, j = (frame[name].to_numpy(float) for frame in (rows, base) for name in ("n", "approved"))
-    p, q, (low, high), (base_low, base_high) = k / n, j / m, exact_interval(k, n), exact_interval(j, m)
-    air, air_low, air_high = ratio_interval(k, n, j, m)
-    denial, denial_low, denial_high = ratio_interval(n - k, n, m - j, m)
-    is_defined, is_compared = q > 0, ~is_reference & (m > 0)
-    raw_p = pd.Series(np.where(is_compared, fisher_p(k, n, np.nan_to_num(j), np.nan_to_num(m)), np.nan))
-    adjusted = holm(raw_p.where(is_given), *(rows[key] for key in family))
-    # The approval rate below which a gap is material by either limit.
-    limit = np.maximum(limits.min_air * q, 1 - limits.max_denial_ratio * (1 - q))
-    verdict = np.select(
-        [
-            is_reference,
-            is_defined & (p < limit) & (adjusted.fillna(raw_p) < ALPHA),
-            is_defined & (air_low > limits.min_air) & (denial_high < limits.max_denial_ratio),
-        ],
-        ["reference", "disparity", "no_material_disparity"],
-        "inconclusive",
-    )
-    pooled = (k + j + 1) / (n + m + 2)
-    error = np.sqrt(pooled * (1 - pooled) * (1 / n + 1 / m))
-    with np.errstate(all="ignore"):
-        # To settle it, a material gap must be told from none, and a smaller one from the limit.
-        needed = np.ceil(n * (POWER_Z * error / np.where(p < limit, q - p, p - limit)) ** 2)
-    size = rows.groupby(family)["n"].transform("sum").to_numpy()
-    is_whole = ~rows["attribute"].isin([attribute.name for attribute in attributes if attribute.parts])
-    intervals = {
+
+
+def _contrasts(group: Sample, control: Sample, limits: FairnessSettings) -> dict[str, np.ndarray]:
+    """What is defined only between two groups."""
+    _, air_low, air_high = ratio_interval(*group, *control)
+    _, denial_low, denial_high = ratio_interval(*group.denials, *control.denials)
+    _, gap_low, gap_high = difference_interval(*control, *group)
+    pooled = (group.approved + control.approved + 1) / (group.total + control.total + 2)
+    error = np.sqrt(pooled * (1 - pooled) * (1 / group.total + 1 / control.total))
+    # To settle it, a material gap must be told from none, and a smaller one from the limit.
+    limit = material_rate(control.rate, limits)
+    distance = np.where(group.rate < limit, control.rate - group.rate, group.rate - limit)
+    return {
         "air_low": air_low,
         "air_high": air_high,
         "denial_ratio_low": denial_low,
         "denial_ratio_high": denial_high,
-        "gap_low": 100 * (q - p - np.hypot(q - base_low, high - p)),
-        "gap_high": 100 * (q - p + np.hypot(base_high - q, p - low)),
-        "detectable_gap_points": 100 * np.minimum(POWER_Z * error, q),
-        "rows_to_settle": np.where(verdict == "inconclusive", np.maximum(needed, n + 1), np.nan),
+        "gap_low": 100 * gap_low,
+        "gap_high": 100 * gap_high,
+        "detectable_gap_points": 100 * np.minimum(POWER_Z * error, control.rate),
+        "rows_to_settle": (POWER_Z * error / distance) ** 2,  # As a multiple of today's rows.
     }
-    return rows.assign(
-        **{name: np.where(is_compared & is_defined & np.isfinite(x), x, np.nan) for name, x in intervals.items()},
-        air=air,
-        verdict=verdict,
-        approval_rate=p,
-        approval_low=low,
-        approval_high=high,
-        fails_four_fifths=pd.Series(air < 0.8, dtype="boolean").where(is_defined),
-        denial_ratio=denial,
-        gap_points=100 * (q - p),
-        shortfall=n * q - k,
-        p_value=raw_p,
-        p_holm=adjusted,
-        is_main=is_given & is_whole & (n >= limits.main_group_share * size),
-        note=np.select(
-            [np.isnan(m), ~is_defined, ~is_given],
-            [
-                "undefined: the reference group has no rows",
-                "undefined: nobody in the reference group was approved",
-                "not given",
-            ],
-            "",
-        ),
-    ).replace({"note": {"": None}})
+
+
+def compare(
+    counts: pd.DataFrame, attributes: list[Attribute], keys: list[str], limits: FairnessSettings
+) -> pd.DataFrame:
+    """Every group against its control group, within each combination of the key columns.
+
+    Args:
+        counts: From `count_groups`.
+        attributes: With their control groups.
+        keys: The columns that tell one comparison's counts from another's.
+        limits: What is material, and what makes a main group.
+    """
+    family, by_name = [*keys, "attribute"], {attribute.name: attribute for attribute in attributes}
+    rows = counts.reset_index(drop=True)
+    rows["reference"] = rows["attribute"].map({name: attribute.reference for name, attribute in by_name.items()})
+    is_control = (rows["group_name"] == rows["reference"]).to_numpy()
+    pairs = zip(rows["attribute"], rows["group_name"], strict=True)
+    is_given = np.array([group not in by_name[attribute].not_given for attribute, group in pairs])
+    is_intersection = rows["attribute"].isin([attribute.name for attribute in attributes if attribute.parts])
+    size = rows["weight" if "weight" in rows else "n"]
+    share = size / size.groupby([rows[key] for key in family]).transform("sum")
+
+    with np.errstate(all="ignore"):
+        group, control = _sample(rows), _sample(rows[family].merge(rows[is_control], how="left", on=family))
+        is_defined = control.rate > 0
+        is_compared = ~is_control & (control.total > 0)
+        rows["approval_rate"] = group.rate
+        rows["approval_low"], rows["approval_high"] = exact_interval(*group)
+        rows["air"] = ratio_interval(*group, *control)[0]
+        rows["denial_ratio"] = ratio_interval(*group.denials, *control.denials)[0]
+        for name, values in _contrasts(group, control, limits).items():
+            rows[name] = np.where(is_compared & is_defined & np.isfinite(values), values, np.nan)
+        rows["gap_points"] = 100 * (control.rate - group.rate)
+    rows["fails_four_fifths"] = (rows["air"] < FOUR_FIFTHS).astype("boolean").where(is_defined)
+    rows["shortfall"] = rows["n"] * rows["gap_points"] / 100
+    rows["p_value"] = np.nan
+    rows.loc[is_compared, "p_value"] = fisher_p(*(count[is_compared] for count in (*group, *control)))
+    rows["p_holm"] = holm(rows["p_value"].where(is_given), *(rows[key] for key in family))
+    rows[["verdict", "is_settled"]] = readings(rows.assign(p_holm=rows["p_holm"].fillna(rows["p_value"])), limits)
+    rows.loc[is_control, "verdict"] = "reference"
+    needed = np.maximum(np.ceil(rows["n"] * rows["rows_to_settle"]), rows["n"] + 1)
+    rows["rows_to_settle"] = needed.where(rows["verdict"] == "inconclusive")
+    rows["is_main"] = is_given & ~is_intersection & (share >= limits.main_group_share)
+    rows["note"] = pd.Series(NOT_GIVEN, rows.index).where(~is_given)
+    rows.loc[~is_defined, "note"] = "undefined: nobody in the control group was approved"
+    rows.loc[np.isnan(control.total), "note"] = "undefined: the control group has no rows"
+    return rows.drop(columns=WEIGHT_SUMS, errors="ignore")
+
+
+def judged(rows: pd.DataFrame, attributes: list[Attribute]) -> pd.DataFrame:
+    """The comparisons that bear on a conclusion: of known groups, without the control groups and intersections."""
+    is_whole = rows["attribute"].isin([attribute.name for attribute in attributes if not attribute.parts])
+    return rows[is_whole & (rows["verdict"] != "reference") & rows["note"].ne(NOT_GIVEN)]

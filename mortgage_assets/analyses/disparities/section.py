@@ -5,161 +5,201 @@ from typing import Any
 
 import pandas as pd
 
-from mortgage_assets.analyses.disparities import tables
-from mortgage_assets.analyses.performance.verdict import NAMES
+from mortgage_assets.analyses.disparities import rates, tables
+from mortgage_assets.analyses.disparities.companion import Companion
+from mortgage_assets.analyses.disparities.wording import distinct, say_attribute, say_group, showable
+from mortgage_assets.analyses.performance.review import Review
 from mortgage_assets.report import charts
 from mortgage_assets.report.charts import number
-from mortgage_assets.report.elements import Block, Chart, Grid, Heading, capital, interval, p_value
+from mortgage_assets.report.elements import Block, Chart, Grid, capital, interval, p_value
 from mortgage_assets.report.results import Results
+from mortgage_assets.sources.interface import SOURCES
+from mortgage_assets.studies.features import MIN_PEOPLE
 
-LAW = {
-    "US": (
-        "As of January 2027: the Equal Credit Opportunity Act and Regulation B prohibit disparate treatment, "
-        "including the intentional use of proxies, and require specific principal reasons for a denial (12 CFR "
-        "1002.9). Regulation B's disparate-impact test was removed from 21 July 2026 (91 FR 21620), a change under "
-        "challenge in court. Disparate impact still applies to mortgages under the Fair Housing Act (Inclusive "
-        "Communities, 2015) and some state laws; HUD has proposed to remove its own rule on it. Protected are race, "
-        "colour, religion, national origin, sex, marital and familial status, age, disability and receipt of public "
-        "assistance."
-    ),
-    "UK": (
-        "As of January 2027: under section 19 of the Equality Act 2010, a neutral practice that disadvantages a "
-        "protected group is unlawful unless it is a proportionate means to a legitimate aim. It covers age, "
-        "disability, gender reassignment, marriage and civil partnership, race, religion or belief, sex and sexual "
-        "orientation. Since 5 February 2026, Articles 22A to 22D of the UK GDPR allow solely automated decisions with "
-        "information, representations, human intervention and a right to contest."
-    ),
+GROUP: dict[str, Any] = {
+    "attribute": ("Attribute", lambda row: say_attribute(row["attribute"])),
+    "group_name": ("Group", "{}"),
 }
-GROUP: dict[str, Any] = {"attribute": ("Attribute", "{}"), "group_name": ("Group", "{}")}
-COMPARISON: dict[str, Any] = GROUP | {
-    "n": ("Rows", "{:,}"),
-    "approval_rate": ("Approved", "{:.1%}"),
-    "air": ("Approval ratio", interval(".3f", "air", "air_low", "air_high")),
-    "fails_four_fifths": ("Under 4/5", lambda row: "yes" if row["fails_four_fifths"] else "no"),
-    "denial_ratio": ("Denial ratio", "{:.2f}"),
-    "gap_points": ("Gap, points", "{:+.1f}"),
-    "shortfall": ("Shortfall", "{:,.0f}"),
-    "detectable_gap_points": ("Detectable gap", "{:.1f}"),
-    "rows_to_settle": ("Rows to settle", "{:,.0f}"),
-    "verdict": (
-        "Verdict",
-        lambda row: row["verdict"].replace("_", " ") + (f" ({row['note']})" if pd.notna(row["note"]) else ""),
-    ),
+AIR = ("AIR", interval(".3f", "air", "air_low", "air_high"))
+GROUP_METRICS = {
+    "accuracy": "Accuracy",
+    "false_approval_rate": "Share of bad rows approved",
+    "false_denial_rate": "Share of good rows declined",
+    "auc": "AUC",
+    "observed_over_expected": "Actual-to-expected ratio",
+    "score_gap": "Score gap, in standard deviations",
 }
+
+
+def reading(row: Any) -> str:
+    """A comparison's verdict in words."""
+    if row["verdict"] == "inconclusive" and row["is_settled"]:
+        return "no large disparity"
+    return "control group" if row["verdict"] == "reference" else str(row["verdict"]).replace("_", " ")
+
+
+def _comparison_columns(rate: str) -> dict[str, Any]:
+    return GROUP | {
+        "n": ("Rows", "{:,}"),
+        "approval_rate": (rate, "{:.1%}"),
+        "air": AIR,
+        "fails_four_fifths": ("Under 4/5", lambda row: "yes" if row["fails_four_fifths"] else "no"),
+        "denial_ratio": ("Denial ratio" if rate == "Approved" else "Bad-rate ratio", "{:.2f}"),
+        "gap_points": ("Gap, points", "{:+.1f}"),
+        "shortfall": ("Shortfall", "{:,.0f}"),
+        "detectable_gap_points": ("Detectable gap", "{:.1f}"),
+        "rows_to_settle": ("Rows to settle", "{:,.0f}"),
+        "verdict": ("Reading", lambda row: reading(row) + (f" ({row['note']})" if pd.notna(row["note"]) else "")),
+    }
 
 
 def named(rows: pd.DataFrame) -> pd.DataFrame:
-    return rows.assign(name=rows["attribute"] + ": " + rows["group_name"])
+    names = [say_group(*pair) for pair in zip(rows["attribute"], rows["group_name"], strict=True)]
+    return rows.assign(name=pd.Series(names, rows.index, "str"))
 
 
-def _ratios(results: Results, title: str, rows: pd.DataFrame) -> Iterator[Block]:
+def _ratios(results: Results, title: str, rows: pd.DataFrame, rate: str = "Approved") -> Iterator[Block]:
+    if rows.empty:
+        return
+    title = f"{title} ({rows.groupby('attribute')['n'].sum().max():,} rows)"
+    rows, limits = showable(rows), results.settings.fairness
     whole = rows[~rows["attribute"].isin([a.name for a in results.study.attributes if a.parts])]
-    shown = named(whole[(whole["verdict"] != "reference") & whole["note"].isna()])
+    shown = named(distinct(whole[(whole["verdict"] != "reference") & whole["note"].isna()]))
     if len(shown):
-        shown = shown.assign(
-            verdict=shown["verdict"].str.replace("_", " "), name=shown["name"] + shown["n"].map(" ({:,})".format)
-        )
+        shown["name"] += shown["n"].map(" ({:,})".format)
+        shown["verdict"] = shown["verdict"].str.replace("_", " ")
         ends = [max(0, min(shown["air"].min() - 0.1, 0.78)), max(shown["air"].max() + 0.08, 1.1)]
-        x = number("air", "Approval rate over the reference group's", ".2f", domain=ends)
-        spec = charts.intervals(
-            shown,
-            x,
-            "name",
-            "verdict",
-            charts.rule("x", 1),
-            charts.rule("x", results.settings.fairness.min_air, 2),
-            low="air_low",
-            high="air_high",
-        )
-        references = "; ".join(f"{a}: {g}" for a, g in whole[["attribute", "reference"]].drop_duplicates().to_numpy())
+        x = number("air", f"{rate}: ratio to the control group", ".2f", domain=ends)
+        marks = charts.rule("x", 1), charts.rule("x", limits.min_air, 2)
+        controls = whole[["attribute", "reference"]].drop_duplicates().to_numpy()
         caption = (
-            f"95% intervals; rows in brackets. Reference groups are {references}. A gap is material left of the "
-            f"dotted line, or wherever the denial-rate ratio is over {results.settings.fairness.max_denial_ratio}."
+            f"95% intervals; rows in brackets. Control groups: {'; '.join(say_group(*pair) for pair in controls)}. "
+            f"A gap is material left of the dotted line, or where the denial ratio is over {limits.max_denial_ratio}."
         )
+        spec = charts.intervals(shown, x, "name", "verdict", *marks, low="air_low", high="air_high")
         yield Chart(title, spec, caption, is_wide=True)
-    yield Grid(f"{title}: every group and intersection", rows, COMPARISON, is_folded=True)
+    yield Grid(f"{title}: every group and intersection", distinct(rows), _comparison_columns(rate), is_folded=True)
 
 
-def audit(results: Results) -> Iterator[Block]:
-    limits = results.settings.fairness
-    if not results.study.attributes:
-        yield from _companion(results)
+def _observed(results: Results) -> Iterator[Block]:
+    study, rows = results.study, results.table(tables.DISPARITIES, decider=tables.OBSERVED)
+    what, rate = ("Observed decisions", "Approved") if study.is_decision else ("Observed performance", "Good outcome")
+    yield from _ratios(results, f"{what} on {study.headline}", rows[rows["scope"] == "headline"], rate)
+    yield from _ratios(results, f"{what} over all periods and products", rows[rows["scope"] == "all"], rate)
+    by_period = rates.judged(showable(rows[rows["scope"] == "period"]), study.attributes)
+    by_period = named(distinct(by_period[by_period["is_main"] & by_period["segment"].isin(study.periods)]))
+    by_period = by_period.sort_values("segment", key=lambda periods: periods.map(study.periods.index), kind="stable")
+    if by_period["segment"].nunique() > 1:
+        x = charts.label("segment", "Period") | {"axis": {"labelAngle": 0, "labelOverlap": True}}
+        spec = charts.lines(by_period, x, number("air", "AIR", ".2f", zero=False), "name", points=True)
+        yield Chart(f"{what}: the main groups by period", spec, is_wide=True)
+        columns = {"segment": ("Period", "{}")} | _comparison_columns(rate)
+        yield Grid(f"{what}: the main groups in each period", by_period.drop(columns="name"), columns, is_folded=True)
+
+
+def _calibration(results: Results, review: Review) -> Iterator[Block]:
+    rows = named(distinct(results.table(tables.GROUP_CALIBRATION)))
+    if rows.empty:
+        return
+    limit = results.settings.fairness.max_overstatement
+    x = number("overstatement", "Odds overstated by a factor of", ".2f", type="log", domain=[0.2, 5], clamp=True)
+    spec = charts.intervals(rows, x, "name", None, charts.rule("x", 1), charts.rule("x", limit, 2))
+    caption = (
+        "On every row with an outcome, with 95% intervals. Above 1, a group goes bad less often than its control group "
+        f"at the same score. From the dotted line at {limit}, a significant gap is a concern."
+    )
+    yield Chart(f"Calibration of {review.title} by group", spec, caption, is_wide=True)
+    columns = GROUP | {
+        "reference": ("Control group", "{}"),
+        "n": ("Rows", "{:,}"),
+        "overstatement": ("Odds overstated by", interval(".2f", "overstatement")),
+        "p_holm": ("Adjusted p", p_value("p_holm")),
+        "verdict": ("Reading", "{}"),
+    }
+    yield Grid("Calibration by group, on every row with an outcome", rows, columns, is_folded=True)
+
+
+def _proxied(results: Results, review: Review) -> Iterator[Block]:
+    rows = named(results.table(tables.PROXIED_DISPARITIES).sort_values("group_name", kind="stable"))
+    if rows.empty:
         return
     yield (
-        (
-            f"A gap is material if the approval ratio is under {limits.min_air} or the denial-rate ratio is over "
-            f"{limits.max_denial_ratio}. It is a disparity if it is also significant at 5% after Holm's correction, "
-            "and no material disparity only if the intervals exclude both limits. Anything else is inconclusive, "
-            "which is not a pass."
-        )
-        + (" For observed loan performance, approved means a good outcome." if not results.study.is_decision else "")
+        "Race is proxied from surname and place (BISG), so these figures are estimates. The weighted estimator usually "
+        f"understates a gap and the linear one can overstate it. The control group is {rows['reference'].iloc[0]}."
     )
-    if results.study.headline:
-        yield from _ratios(
-            results,
-            f"Observed decisions on {results.study.headline}",
-            results.table(tables.DISPARITIES, decider="observed", scope="headline"),
-        )
-    yield from _ratios(
-        results, "Observed outcomes, all rows", results.table(tables.DISPARITIES, decider="observed", scope="all")
-    )
-    for name in [name for name in (results.champion, "own") if name]:
-        for scope, words in (("all", "on the test set"), ("illustrative", "at the illustrative cut-off")):
-            if len(rows := results.table(tables.DISPARITIES, decider=name, scope=scope)):
-                yield from _ratios(results, f"{capital(NAMES[name])} {words}", rows)
-    main = results.table(tables.DISPARITIES, scope=["all", "period"], is_main=True).query("verdict != 'reference'")
-    repeated = ["race", "ethnicity"] if results.study.source != "table" else []  # race_ethnicity covers both.
-    if (
-        years := named(
-            main[(main["decider"] == "observed") & (main["scope"] == "period") & ~main["attribute"].isin(repeated)]
-        )
-    )["segment"].nunique() > 1:
-        spec = charts.lines(
-            years,
-            charts.label("segment", "Period") | {"axis": {"labelAngle": 0, "labelOverlap": True}},
-            number("air", "Approval ratio", ".2f", zero=False),
-            "name",
-            points=True,
-        )
-        yield Chart("Observed approval ratios of the main groups, by period", spec, is_wide=True)
-    who: dict[str, Any] = {"decider": ("Decider", "{}"), "segment": ("Segment", "{}")}
-    yield Grid("Main groups under every model and in every period", main, who | COMPARISON, is_folded=True)
+    columns = {
+        "name": ("Group", "{}"),
+        "estimator": ("Estimator", "{}"),
+        "n": ("Expected rows", "{:,}"),
+        "approval_rate": ("Approved", "{:.1%}"),
+        "air": AIR,
+        "verdict": ("Reading", reading),
+    }
+    yield Grid(f"Decisions of {review.title} by proxied race, on every row", rows, columns)
+
+
+def _models(results: Results, review: Review) -> Iterator[Block]:
+    scopes = {
+        "all": "on the test set" if review.champion else "on every row with an outcome",
+        tables.EVERY_ROW: "on every row, as the test set is too small to settle it",
+        "illustrative": "at the illustrative cut-off",
+    }
+    for scope, words in scopes.items():
+        rows = results.table(tables.DISPARITIES, decider=review.subject, scope=scope)
+        yield from _ratios(results, f"Decisions of {review.title} {words}", rows)
+    yield from _calibration(results, review)
+    yield from _proxied(results, review)
+    rows = showable(results.table(tables.DISPARITIES, decider=list(review.titles), scope=["all", "period"]))
+    columns: dict[str, Any] = {
+        "decider": ("Model", lambda row: capital(review.titles[row["decider"]])),
+        "segment": ("Period", "{}"),
+    }
+    main = distinct(rows[rows["is_main"] & (rows["verdict"] != "reference")])
+    yield Grid("Main groups under every model, on test rows", main, columns | _comparison_columns("Approved"), True)
     columns = GROUP | {
-        "metric": ("Metric", "{}"),
+        "metric": ("Metric", lambda row: GROUP_METRICS[row["metric"]]),
         "n": ("Rows", "{:,}"),
         "value": ("Value", interval(".3f")),
         "p_holm": ("Adjusted p", p_value("p_holm")),
     }
-    yield Grid(
-        "The champion's errors, AUC, calibration and score gap by group",
-        results.table(tables.GROUP_METRICS, model=results.champion),
-        columns,
-        is_folded=True,
+    metrics = showable(results.table(tables.GROUP_METRICS, model=review.subject))
+    yield Grid(f"Errors, AUC and level of {review.title} by group, on test rows", metrics, columns, is_folded=True)
+
+
+def audit(results: Results) -> Iterator[Block]:
+    if results.skipped("bias_audit"):
+        yield from _companion(results)
+        return
+    limits = results.settings.fairness
+    yield (
+        f"A gap is material if the adverse impact ratio (AIR) is under {limits.min_air} or the denial ratio is over "
+        f"{limits.max_denial_ratio}. It is a disparity if it is also significant at 5% after Holm's correction. These "
+        f"gaps are raw: they hold no credit factor equal. Groups of under {MIN_PEOPLE} people are not shown."
     )
-    yield Heading("Legal framing")
-    yield f"{LAW[results.settings.jurisdiction]} This report is evidence, not legal advice."
+    if necessity := limits.business_necessity.strip():
+        yield f"The settings record this business necessity: {necessity}"
+    if review := results.inputs.result("metrics", results.name, Review):
+        yield from _models(results, review)
+    yield from _observed(results)
 
 
 def _companion(results: Results) -> Iterator[Block]:
     elsewhere = results.settings.fairness.audited_elsewhere
-    yield "This data has no race, sex or age, so the model was not audited directly." + (
+    yield "This data has no protected attribute, so nothing was audited directly." + (
         f" The settings record an audit elsewhere: {elsewhere}" if elsewhere else ""
     )
-    if results.study.source != "freddie":
+    if not SOURCES[results.study.source].offer("loan_history"):
         return
-    if why := results.skipped("companion_audit"):
-        yield f"No companion model was audited either: {why}."
+    found = results.inputs.result("companion_audit", results.name, Companion)
+    if not found:
+        yield f"No companion model was audited either: {results.skipped('companion_audit')}."
         return
-    found = results.facts("companion_audit")
-    shared = ", ".join(results.labels[name] for name in found["features"])
-    cutoff = "illustrative cut-off" if found["is_illustrative"] else "cut-off"
-    applicants = "SIMULATED HMDA applicants" if found["is_simulated"] else "HMDA applicants"
+    shared = ", ".join(results.labels[name] for name in found.features)
+    cutoff = "illustrative cut-off" if found.is_illustrative else "cut-off"
     yield (
         f"As a partial audit, a companion scorecard was fitted on the features that both sources share ({shared}). It "
-        f"has no credit score, and a test AUC of {found['auc']:.3f}. Its {cutoff} declines {found['decline_rate']:.1%} "
-        f"of Freddie Mac loans, as the champion's does, and is applied to conventional first-lien {applicants} of "
-        f"{found['year']}. No loan is linked across the two."
+        f"has no credit score, and a test AUC of {found.auc:.3f}. Like the model's {cutoff}, its own declines "
+        f"{found.decline_rate:.1%} of the latest training loans. It is applied to {found.applicants} for conventional "
+        "first liens. No loan is linked across the two."
     )
-    yield from _ratios(
-        results, "Partial audit: the companion model on HMDA applicants", results.table(tables.COMPANION_AUDIT)
-    )
+    yield from _ratios(results, f"Partial audit on {found.applicants}", results.table(tables.COMPANION_AUDIT))

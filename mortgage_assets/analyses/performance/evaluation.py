@@ -1,146 +1,175 @@
-"""Measure every model on every split, period and region, and reach the verdict."""
-
-from collections.abc import Iterator
-from typing import Any
+"""The step `metrics`: measure every model, choose the champion, and assess the model under review."""
 
 import numpy as np
 import pandas as pd
 
-from mortgage_assets.analyses.performance import stability, tables
-from mortgage_assets.analyses.performance.verdict import NAMES, calibration_fault, level_fault, verdicts
-from mortgage_assets.models.model import read_model
-from mortgage_assets.models.predictions import load_predictions
-from mortgage_assets.models.scorecard.estimator import Scorecard
+from mortgage_assets.analyses.conclusions.result import Raised
+from mortgage_assets.analyses.performance import findings, stability, tables, verdict
+from mortgage_assets.analyses.performance.assessment import assess, assess_periods, calibration_fault, say
+from mortgage_assets.analyses.performance.measurements import Measurements, measure_all
+from mortgage_assets.analyses.performance.review import Review, Scores, choose_subject, load_scores, subject_model
+from mortgage_assets.analyses.performance.segments import Segments, weights_at
+from mortgage_assets.analyses.performance.segments import segments as segments  # TRANSITIONAL
+from mortgage_assets.models.interface import baseline_name, challenger_names
+from mortgage_assets.models.model import Model, read_model
+from mortgage_assets.report.elements import capital
 from mortgage_assets.sources.interface import SOURCES
-from mortgage_assets.stats import reliability
-from mortgage_assets.stats.ranking import Estimate, auc, ranking_metrics
-from mortgage_assets.studies.dataset import Dataset, load_dataset
+from mortgage_assets.stats.ranking import Estimate, delong
+from mortgage_assets.studies.dataset import Dataset, Study, load_dataset
 from mortgage_assets.warehouse.stage import Stage
 
-MIN_SEGMENT_ROWS = 5
-"""Of each outcome."""
-
-
-def segments(data: Dataset) -> stability.Segments:
-    """Each split whole and by period, and the test set by region too."""
-    found = []
-    for split in ("train", "test", "unlabelled"):
-        rows = data.rows[data.rows["split"] == split]
-        parts = {("all", "all"): rows.index} if len(rows) else {}
-        for dimension in ("period", "region")[: 1 + (split == "test")]:
-            groups = rows.groupby(dimension).groups
-            order = data.study.periods if dimension == "period" else sorted(groups)
-            parts |= {(dimension, name): groups[name] for name in order if name in groups}
-        found += [({"split": split, "dimension": d, "segment": s}, np.asarray(at)) for (d, s), at in parts.items()]
-    return found
+NAMED_SHIFTS = 3
 
 
 def build(stage: Stage) -> None:
     data, settings = load_dataset(stage.inputs, stage.key), stage.study.validation
-    scores, parts = load_predictions(stage.inputs, stage.key), segments(data)
-    is_bad = data.rows["is_bad"].fillna(False).to_numpy(bool)
-    rows, bands, curves, on_test = [], [], [], {}
-    for where, at in [part for part in parts if part[0]["split"] != "unlabelled"]:
-        y = is_bad[at]
-        for name, found in scores.items() if min(y.sum(), (~y).sum()) >= MIN_SEGMENT_ROWS else ():
-            p, raw = (found[column].to_numpy()[at] for column in ("probability", "raw_probability"))
-            metrics = ranking_metrics(y, p, settings.resamples, stage.seed) | reliability.calibration_metrics(y, p)
-            if where["split"] == "test":
-                metrics |= {f"raw_{key}": value for key, value in reliability.calibration_metrics(y, raw).items()}
-                bands.append(_bands(y, p, raw, settings.default_correlation).assign(model=name, **where))
-            if (where["split"], where["dimension"]) == ("test", "all"):
-                on_test[name] = metrics
-                curves.append(_curve(y, p).assign(model=name))
-            size = {"model": name, "n": len(y), "bad": y.sum()}
-            rows += [where | size | {"metric": key} | value._asdict() for key, value in metrics.items()]
-    measured = pd.DataFrame(rows)
-    stage.write(tables.METRICS, measured[measured["dimension"] == "all"][tables.METRICS.names[1:]])
-    stage.write(tables.SEGMENT_METRICS, measured[measured["dimension"] != "all"])
-    stage.write(tables.CALIBRATION_BANDS, pd.concat(bands).drop(columns="split"))
-    stage.write(tables.CURVES, pd.concat(curves))
+    scores, parts = load_scores(stage.inputs, stage.key), segments(data)
+    found = measure_all(data, scores, parts, settings, stage.seed)
+    metrics = pd.DataFrame(found.metrics)
+    stage.write(tables.METRICS, metrics.loc[metrics["dimension"] == "all", tables.METRICS.names[1:]])
+    stage.write(tables.SEGMENT_METRICS, metrics[metrics["dimension"] != "all"])
+    stage.write(tables.CALIBRATION_BANDS, pd.concat(found.bands))
+    stage.write(tables.CURVES, pd.concat(found.curves))
 
-    is_test, is_held = (data.rows["split"] == "test").to_numpy(), data.rows["is_calibration"].to_numpy(bool)
-    tested = {name: found["probability"].to_numpy()[is_test] for name, found in scores.items()}
-    held = {
-        name: auc(is_bad[is_held], found["held_out_probability"].to_numpy()[is_held]) for name, found in scores.items()
-    }
-    judged = verdicts(is_bad[is_test], tested, on_test, held, settings, stage.study.champion)
-    stage.write(tables.VERDICTS, judged)
-    best = stage.facts["champion"] = next(row["model"] for row in judged if row["is_champion"])
-    stage.facts["test_auc"] = {name: metrics["auc"] for name, metrics in on_test.items()}
-    areas = ", ".join(f"{name} {metrics['auc'].value:.3f}" for name, metrics in on_test.items())
-    stage.summary.append(f"Test AUC: {areas}. Champion: {best}.")
+    baseline, champion = None, ""
+    if not data.study.unfit:
+        baseline = read_model(stage.inputs, stage.key, baseline_name())
+        champion = _compare_models(stage, data, scores, found)
+        stage.write(tables.SCORECARD_BY_PERIOD, list(stability.bins_by_period(data, baseline, parts)))
+    subject = choose_subject(scores, champion)
+    model = subject_model(stage, subject) if scores[subject].is_fitted else None
+    review = Review(
+        champion,
+        subject,
+        {name: scored.title for name, scored in scores.items()},
+        scores[subject].is_fitted,
+        scores[subject].is_probability,
+        model.used_features if model else [],
+    )
+    stage.keep(review)
+    areas = ", ".join(f"{review.titles[name]} {measured.auc.value:.3f}" for name, measured in found.on_test.items())
+    stage.summary.append(f"Test AUC: {areas}." + (f" Champion: {review.titles[champion]}." if champion else ""))
 
-    card = read_model(stage.inputs, stage.key, "scorecard")
-    assert isinstance(card.estimator, Scorecard)
-    drift = pd.DataFrame(stability.drift(data, card, scores, parts, settings))
+    drift = stability.drift(data, baseline, scores, parts, settings)
     stage.write(tables.STABILITY, drift)
-    stage.write(tables.SCORECARD_BY_PERIOD, list(stability.bins_by_period(data, card.estimator, parts)))
-    _check_models(stage, data, best, on_test, measured, tested[best])
-    _check_population(stage, drift[(drift["kind"] == "feature") | (drift["subject"] == best)])
-    test = data.X[is_test]
-    odd = [(kind, k.name, int(rows.sum())) for k in card.profiles for kind, rows in k.flags(test[k.name]).items()]
-    if unlike := [f"{n:,} in {name} ({kind.replace('_', ' ')})" for kind, name, n in odd if n]:
-        stage.finding("note", "unlike_training", f"Test values unlike any in training: {', '.join(unlike)}.")
+    _record_performance(stage, data.study, review, found)
+    _record_benchmark(stage, data, scores, review)
+    _record_drift(stage, data.study, drift[(drift["kind"] == "feature") | (drift["subject"] == subject)], parts)
+    if baseline:
+        _record_odd_values(stage, data, baseline)
 
 
-def _bands(y: np.ndarray, p: np.ndarray, raw: np.ndarray, correlation: float) -> pd.DataFrame:
-    band = reliability.score_bands(p, int(np.clip(len(p) // 20, 1, reliability.BANDS)))
-    n, bad = np.bincount(band), np.bincount(band, y).astype(int)
-    expected, (low, high) = np.bincount(band, p) / n, reliability.exact_interval(bad, n)
-    columns = {"band": np.arange(len(n)) + 1, "n": n, "bad": bad, "observed": bad / n, "low": low, "high": high}
-    columns |= {"expected": expected, "raw_expected": np.bincount(band, raw) / n}
-    return pd.DataFrame(columns | reliability.band_tests(n, bad, expected, correlation))
+def _compare_models(stage: Stage, data: Dataset, scores: dict[str, Scores], found: Measurements) -> str:
+    """Write the verdicts, and return the champion."""
+    settings, baseline = stage.study.validation, baseline_name()
+    held_out = verdict.on_held_out_rows(data, scores, baseline, list(challenger_names()), settings)
+    champion = stage.study.champion or verdict.choose_champion(held_out, baseline)
+    base, rows = found.on_test[baseline], []
+    for name, measured in found.on_test.items():
+        tested = np.flatnonzero((data.rows["split"] == "test") & scores[name].can_test)
+        on_test = verdict.against_baseline(
+            data.rows["is_bad"].iloc[tested].to_numpy(bool),
+            scores[name].probability[tested],
+            scores[baseline].probability[tested],
+            weights_at(data.weights, tested),
+            verdict.relative_fault(measured, base, settings),
+            settings.material_gain,
+        )
+        held_out_gain = held_out[name].gain if name in held_out else Estimate(np.nan)
+        rows.append(
+            {
+                "model": name,
+                "auc_gain": on_test.gain.value,
+                "low": on_test.gain.low,
+                "high": on_test.gain.high,
+                "p_value": on_test.p_value,
+                "interval_overlap": max(0, min(measured.auc.high, base.auc.high) - max(measured.auc.low, base.auc.low)),
+                "is_calibrated": not calibration_fault(measured, settings) if measured.level else None,
+                "verdict": "baseline" if name == baseline else on_test.verdict,
+                "reason": "it is the model to beat" if name == baseline else on_test.reason,
+                "is_champion": name == champion,
+                "held_out_gain": held_out_gain.value,
+                "held_out_low": held_out_gain.low,
+                "held_out_high": held_out_gain.high,
+            }
+        )
+        if name == champion != baseline and not stage.study.champion and on_test.verdict == "adds no value":
+            stage.find(findings.NOT_CONFIRMED, Model=capital(scores[name].title), reason=on_test.reason)
+    stage.write(tables.VERDICTS, rows)
+    return champion
 
 
-def _curve(y: np.ndarray, p: np.ndarray) -> pd.DataFrame:
-    band = reliability.score_bands(p, int(np.clip(len(p) // 10, 2, 200)))
-    n, bad = (np.append(0, np.bincount(band, weights)[::-1].cumsum()) for weights in (None, y))
-    shares = {"declined": n / n[-1], "good_declined": (n - bad) / (n - bad)[-1], "bad_declined": bad / bad[-1]}
-    return pd.DataFrame(shares | {"precision": bad / np.where(n, n, np.nan)})
+def _plausible_auc(study: Study, review: Review) -> float:
+    """A lender's own decisions may follow exactly from its score, or from factors known at application."""
+    source = SOURCES[study.source]
+    has_known_inputs = not review.is_fitted or all(feature.role for feature in study.features)
+    is_lenders_table = not source.families
+    return 1.0 if study.is_decision and is_lenders_table and has_known_inputs else source.plausible_auc
 
 
-def _period_faults(stage: Stage, measured: pd.DataFrame, best: str) -> Iterator[str]:
-    rows: Any = measured.query("model == @best and split == 'test' and dimension == 'period'")
-    for row in rows[rows["metric"] == "observed_over_expected"].itertuples():
-        if fault := level_fault(Estimate(row.value, row.low, row.high), stage.study.validation):
-            yield f"in {row.segment} {fault}"
+def _record_performance(stage: Stage, study: Study, review: Review, found: Measurements) -> None:
+    settings, measured = stage.study.validation, found.on_test.get(review.subject)
+    if not measured:
+        stage.find(findings.NOT_TESTED, Model=capital(review.title))
+        return
+    is_risk = not study.is_decision
+    raised: list[Raised] = assess(measured, review.title, settings, is_risk, _plausible_auc(study, review))
+    if not any(one.kind.effect == "concern" for one in raised):
+        is_in_use = is_risk and stage.study.kind == "validation"
+        raised += assess_periods(found.on_test_periods[review.subject], review.title, settings, is_in_use)
+    for one in raised:
+        stage.find(one.kind, **one.values)
+    area = f"The test AUC of {review.title} is {say(measured.auc)}."
+    stage.rule_out(findings.RANKS_POORLY, area)
+    stage.rule_out(findings.IMPLAUSIBLE, area)
+    if measured.level and is_risk:
+        stage.rule_out(findings.MISCALIBRATED, f"Its actual-to-expected ratio is {say(measured.level, '.2f')}.")
+    else:
+        stage.leave_unevaluated(
+            findings.MISCALIBRATED, "It is not a probability of default, so its level sets nothing."
+        )
 
 
-def _check_models(
-    stage: Stage,
-    data: Dataset,
-    best: str,
-    on_test: dict[str, dict[str, Estimate]],
-    measured: pd.DataFrame,
-    p: np.ndarray,
-) -> None:
-    settings, area = stage.study.validation, on_test[best]["auc"]
-    stage.check(
-        "ranks_well",
-        area.value >= settings.min_auc,
-        f"The test AUC of {NAMES[best]} is {area.value:.3f} ({area.low:.3f} to {area.high:.3f}); "
-        f"the minimum is {settings.min_auc}.",
-        severity="high" if area.high < settings.min_auc or area.low <= 0.5 else "medium",
-    )
-    top, limit = (
-        max(metrics["auc"] for name, metrics in on_test.items() if name != "own"),
-        SOURCES[data.study.source].plausible_auc,
-    )
-    message = f"The best test AUC is {top.value:.3f}; above {limit} a field of such data is probably leaking."
-    stage.check("is_plausible", top.low <= limit, message, severity="high")
-    fault = calibration_fault(on_test[best], p, settings) or next(_period_faults(stage, measured, best), "")
-    # Costs turn probabilities into decisions, so there a wrong level moves the cut-off.
-    is_grave = not data.study.is_decision and level_fault(on_test[best]["observed_over_expected"], settings)
-    message = f"On the test set {NAMES[best]} is " + (f"not calibrated: {fault}." if fault else "calibrated.")
-    stage.check("is_calibrated", not fault, message, severity="high" if is_grave else "medium")
+def _record_benchmark(stage: Stage, data: Dataset, scores: dict[str, Scores], review: Review) -> None:
+    if review.champion in ("", review.subject):
+        return
+    rows = np.flatnonzero((data.rows["split"] == "test") & scores[review.subject].can_test)
+    y = data.rows["is_bad"].iloc[rows].to_numpy(bool)
+    ours, theirs = (scores[name].probability[rows] for name in (review.champion, review.subject))
+    gain, _ = delong(y, ours, theirs, weights_at(data.weights, rows))
+    if gain.low > 0 and gain.value > stage.study.validation.material_gain:
+        benchmark = capital(review.titles[review.champion])
+        stage.find(findings.BENCHMARK_IS_BETTER, Benchmark=benchmark, model=review.title, gain=say(gain))
 
 
-def _check_population(stage: Stage, drift: pd.DataFrame) -> None:
-    moved = drift.query("dimension == 'all' and split != 'train' and reading == 'act'")
-    parts = [
-        f"The {split} rows differ from the training rows in "
-        + ", ".join(f"{'the score' if r.kind == 'score' else r.subject} (PSI {r.psi:.2f})" for r in rows.itertuples())
-        for split, rows in moved.groupby("split")
+def _record_drift(stage: Stage, study: Study, drift: pd.DataFrame, parts: Segments) -> None:
+    baseline, _ = stability.baseline_rows(parts)
+    if not study.unfit:
+        compared = drift[(drift["dimension"] == "all") & (drift["split"] != "train")]
+        names = compared["split"].map({"test": "The test rows", "unlabelled": "The rows without an outcome yet"})
+    elif len(study.periods) > 1:
+        compared = drift[(drift["dimension"] == "period") & (drift["segment"] == study.periods[-1])]
+        names = "The rows of " + compared["segment"]
+    else:
+        stage.leave_unevaluated(findings.OTHER_POPULATION, "There is only one period.")
+        return
+    labels = {feature.name: feature.label for feature in study.features}
+    for name, moved in compared[compared["reading"] == "act"].groupby(names):
+        shifts = []
+        for row in moved.nlargest(NAMED_SHIFTS, "psi").to_dict("records"):
+            label = labels[row["subject"]] if row["kind"] == "feature" else "the score"
+            shifts.append(f"{label} has a PSI of {row['psi']:.2f}")
+        stage.find(findings.OTHER_POPULATION, rows=name, baseline=baseline, shifts=", ".join(shifts))
+    stage.rule_out(findings.OTHER_POPULATION, f"Nothing has drifted from {baseline}.")
+
+
+def _record_odd_values(stage: Stage, data: Dataset, model: Model) -> None:
+    test = data.X[data.rows["split"] == "test"]
+    counts = [
+        f"{int(is_odd.sum()):,} in {known.name} ({kind.replace('_', ' ')})"
+        for known in model.profiles
+        for kind, is_odd in known.flags(test[known.name]).items()
+        if is_odd.any()
     ]
-    stage.check("population_is_stable", not parts, f"{'. '.join(parts)}." if parts else "nothing has drifted")
+    if counts:
+        stage.find(findings.UNLIKE_TRAINING, counts=", ".join(counts))

@@ -1,70 +1,81 @@
-"""Drift from the training rows, on frozen bins."""
+"""Drift from the training rows on frozen bins. Where nothing is trained, drift from the first period."""
 
 from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy import special
 
+from mortgage_assets.analyses.performance.review import Scores
+from mortgage_assets.analyses.performance.segments import Segments, weights_at
+from mortgage_assets.analyses.performance.tables import STABILITY
 from mortgage_assets.models.model import Model
-from mortgage_assets.models.profile import profile
-from mortgage_assets.models.scorecard.estimator import Scorecard
 from mortgage_assets.settings.validation import ValidationSettings
+from mortgage_assets.stats import drift as drift_stats
+from mortgage_assets.stats.drift import bin_counts, psi
 from mortgage_assets.studies.dataset import Dataset
-from mortgage_assets.studies.features import Feature
 
-Segments = list[tuple[dict[str, str], np.ndarray]]
-
-
-def psi(expected: Any, actual: Any) -> tuple[float, float]:
-    """The index, with an empty bin as half a row, and the level that sampling alone stays under 99% of the time."""
-    counts = np.array([expected, actual], float)
-    counts = counts[:, counts.any(axis=0)].clip(0.5)
-    e, a = counts / counts.sum(axis=1, keepdims=True)
-    noise = special.chdtri(max(len(e) - 1, 1), 0.01) * (1 / counts.sum(axis=1)).sum()
-    return float((a - e) @ np.log(a / e)), float(noise)
+SCORE_BINS = 10
 
 
 def reading(index: float, noise: float, settings: ValidationSettings) -> str:
-    return (
-        "stable" if index < max(noise, settings.psi_watch) else "watch" if index - noise < settings.psi_act else "act"
-    )
+    return drift_stats.reading(index, noise, settings.psi_watch, settings.psi_act)
+
+
+def baseline_rows(parts: Segments) -> tuple[str, np.ndarray]:
+    """The rows that drift is measured from, in words and as positions."""
+    if parts[0][0]["split"] == "train":
+        return "the training rows", parts[0][1]
+    first, rows = next((where["segment"], rows) for where, rows in parts if where["dimension"] == "period")
+    return f"the rows of {first}", rows
 
 
 def drift(
-    data: Dataset, card: Model, scores: dict[str, pd.DataFrame], segments: Segments, settings: ValidationSettings
-) -> Iterator[dict[str, Any]]:
-    assert isinstance(card.estimator, Scorecard)
-    is_train, points = (data.rows["split"] == "train").to_numpy(), card.estimator.points_by_feature(data.X)
-    subjects = [("feature", known, data.X[known.name]) for known in card.profiles]
-    for name, found in scores.items():
-        subjects.append(
-            ("score", profile(Feature(name, "number", name), found["probability"][is_train]), found["probability"])
-        )
-    for kind, known, column in subjects:
-        index = known.bins.locate(column)
-        own = points[known.name].to_numpy() if kind == "feature" and known.name in points else None
-        shifts = None if own is None else own - own[is_train].mean()
-        for where, rows in segments:
-            value, noise = psi(known.counts, np.bincount(index[rows], minlength=len(known.counts)))
-            yield where | {
-                "kind": kind,
-                "subject": known.name,
-                "n": len(rows),
-                "psi": value,
-                "noise": noise,
-                "points_shift": np.nan if shifts is None else shifts[rows].mean(),
-                "reading": reading(value, noise, settings),
-            }
+    data: Dataset, baseline: Model | None, scores: dict[str, Scores], parts: Segments, settings: ValidationSettings
+) -> pd.DataFrame:
+    """The rows of the view `stability`: each feature of the baseline model, and each model's score."""
+    weights, (_, frozen) = data.weights, baseline_rows(parts)
+    bins: dict[tuple[str, str], np.ndarray] = {}
+    for known in baseline.profiles if baseline else []:
+        bins["feature", known.name] = known.bins.locate(data.X[known.name])
+    for name, model in scores.items():
+        edges = np.unique(np.quantile(model.probability[frozen], np.arange(1, SCORE_BINS) / SCORE_BINS))
+        bins["score", name] = np.searchsorted(edges, model.probability)
+    points = baseline.points_by_feature(data.X) if baseline else None
+
+    def mean_points(feature: str, rows: np.ndarray) -> float:
+        if points is None or feature not in points:
+            return np.nan
+        return float(np.average(points[feature].to_numpy()[rows], weights=weights_at(weights, rows)))
+
+    found = []
+    for (kind, subject), index in bins.items():
+        size = int(index.max()) + 1
+        expected = bin_counts(index[frozen], size, weights_at(weights, frozen))
+        frozen_points = mean_points(subject, frozen) if kind == "feature" else np.nan
+        for where, rows in parts:
+            value, noise = psi(expected, bin_counts(index[rows], size, weights_at(weights, rows)))
+            measures = {"n": len(rows), "psi": value, "noise": noise, "reading": reading(value, noise, settings)}
+            shift = mean_points(subject, rows) - frozen_points
+            found.append({"kind": kind, "subject": subject, "points_shift": shift, **where, **measures})
+    return pd.DataFrame(found, columns=STABILITY.names[1:])
 
 
-def bins_by_period(data: Dataset, card: Scorecard, segments: Segments) -> Iterator[dict[str, Any]]:
+def bins_by_period(data: Dataset, model: Model, parts: Segments) -> Iterator[dict[str, Any]]:
+    """The rows of the view `scorecard_by_period`."""
     is_bad = data.rows["is_bad"].fillna(False).to_numpy(bool)
-    for name in card.points_:
-        index, labels = card.bins_[name].locate(data.X[name]), card.bins_[name].labels
-        for where, rows in [segment for segment in segments if segment[0]["dimension"] == "period"]:
-            n, bad = (np.bincount(index[part], minlength=len(labels)) for part in (rows, rows[is_bad[rows]]))
-            for i in np.flatnonzero(n):
-                counts = {"n": n[i], "bad": None if where["split"] == "unlabelled" else bad[i]}
-                yield {"feature": name, "bin": labels[i], "split": where["split"], "period": where["segment"]} | counts
+    periods = [(where, rows) for where, rows in parts if where["dimension"] == "period"]
+    for feature, bins in model.bins.items():
+        index, labels = bins.locate(data.X[feature]), bins.labels
+        for where, rows in periods:
+            sizes = np.bincount(index[rows], minlength=len(labels))
+            bad = np.bincount(index[rows[is_bad[rows]]], minlength=len(labels))
+            for place in np.flatnonzero(sizes):
+                yield {
+                    "feature": feature,
+                    "bin": labels[place],
+                    "split": where["split"],
+                    "period": where["segment"],
+                    "n": sizes[place],
+                    "bad": None if where["split"] == "unlabelled" else bad[place],
+                }

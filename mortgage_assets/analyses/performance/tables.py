@@ -49,7 +49,8 @@ CALIBRATION_BANDS = Table(
 )
 STABILITY = Table(
     "stability",
-    "Drift of a feature or a model's score against frozen training bins. An empty bin counts as half a row.",
+    "Drift of a feature or a model's score against frozen training bins, or in a validation those of the first period."
+    " An empty bin counts as half a row.",
     (
         STUDY,
         text("kind", "`feature` or `score`"),
@@ -79,9 +80,14 @@ VERDICTS = Table(
         number("p_value", "DeLong's paired test"),
         number("interval_overlap", "Length of AUC shared by the two models' own intervals"),
         flag("is_calibrated", "Its calibration error and level are within tolerance"),
-        text("verdict", "The answer", values=("baseline", "adds value", "adds no value", "inconclusive")),
+        text(
+            "verdict", "The answer on the test set", values=("baseline", "adds value", "adds no value", "inconclusive")
+        ),
         text("reason", "Why, in words"),
         flag("is_champion", "Scoring uses it by default"),
+        number("held_out_gain", "A challenger's gain on held-out training rows, which chooses the champion"),
+        number("held_out_low", "Lower end of its 95% interval"),
+        number("held_out_high", "Upper end of its 95% interval"),
     ),
     key=("model",),
 )

@@ -1,73 +1,84 @@
-"""Does boosting add anything over the scorecard?"""
+"""Does a challenger add anything over the baseline? Held-out training rows choose, and the test set only confirms."""
 
-from typing import Any
+from dataclasses import dataclass
 
 import numpy as np
 
-from mortgage_assets.models import BOOSTERS
+from mortgage_assets.analyses.performance.assessment import Measured, calibration_fault, measure, say
+from mortgage_assets.analyses.performance.review import Scores
+from mortgage_assets.analyses.performance.segments import weights_at
 from mortgage_assets.settings.validation import ValidationSettings
 from mortgage_assets.stats.ranking import Estimate, delong, two_sided_p
-from mortgage_assets.stats.reliability import ece_noise
+from mortgage_assets.studies.dataset import Dataset
 from mortgage_assets.warehouse.reader import Reader
 
-NAMES = {"scorecard": "the scorecard", "xgboost": "XGBoost", "lightgbm": "LightGBM", "own": "your own model"}
+NAMES = {
+    "scorecard": "the scorecard",
+    "xgboost": "XGBoost",
+    "lightgbm": "LightGBM",
+    "own": "your score",
+}  # TRANSITIONAL
 
 
-def level_fault(level: Estimate, settings: ValidationSettings) -> str:
-    """Out of tolerance, and by more than chance."""
-    is_off = abs(level.value - 1) > settings.level_tolerance and not level.low <= 1 <= level.high
-    return f"observed over expected is {level.value:.2f}, beyond 1 ± {settings.level_tolerance}" if is_off else ""
+@dataclass(frozen=True)
+class Verdict:
+    """A model against the baseline, on the same rows."""
+
+    gain: Estimate
+    p_value: float
+    verdict: str
+    reason: str
 
 
-def calibration_fault(metrics: dict[str, Estimate], p: np.ndarray, settings: ValidationSettings) -> str:
-    error = metrics["ece"].value
-    is_off = error >= max(settings.max_ece, ece_noise(p, p))
-    return level_fault(metrics["observed_over_expected"], settings) or (
-        f"the calibration error is {error:.3f}, over {settings.max_ece}" if is_off else ""
-    )
+def relative_fault(model: Measured, baseline: Measured, settings: ValidationSettings) -> str:
+    """A fault in calibration counts against a model only if the baseline is better calibrated."""
+    fault = calibration_fault(model, settings)
+    if fault and calibration_fault(baseline, settings):
+        is_worse = model.metrics["ece"].value > baseline.metrics["ece"].value + model.ece_noise
+        return fault if is_worse else ""
+    return fault
 
 
 def judge(gain: Estimate, fault: str, material: float) -> tuple[str, str]:
-    change = f"its AUC differs from the scorecard's by {gain.value:+.3f} ({gain.low:+.3f} to {gain.high:+.3f})"
+    """The verdict on a gain in AUC, and its reason."""
+    change = f"its AUC differs by {say(gain, '+.3f')}"
     if gain.low > 0 and gain.value > material:
-        return (
-            ("adds no value", f"{change}, but {fault}") if fault else ("adds value", f"{change}, and it is calibrated")
-        )
-    if gain.low <= 0 and gain.high >= material:
-        return "inconclusive", f"{change}, which fits both no gain and a gain of {material}"
-    return "adds no value", f"{change}, short of the {material} that would be material"
+        if fault:
+            return "adds no value", f"{change}, but {fault}"
+        return "adds value", f"{change}, and it is no worse calibrated"
+    if gain.high < material or gain.low > 0:
+        return "adds no value", f"{change}, short of the {material:g} that would be material"
+    return "inconclusive", f"{change}, which fits both no gain and a gain of {material:g}"
 
 
-def verdicts(
-    y: np.ndarray,
-    scores: dict[str, np.ndarray],
-    metrics: dict[str, dict[str, Estimate]],
-    preference: dict[str, float],
-    settings: ValidationSettings,
-    chosen: str | None,
-) -> list[dict[str, Any]]:
-    """Between two challengers that both add value, `preference`, measured without the test set, decides."""
-    rows = []
-    for name, p in scores.items():
-        gain, error = delong(y, p, scores["scorecard"])
-        fault = calibration_fault(metrics[name], p, settings)
-        verdict, reason = judge(gain, fault, settings.material_gain)
-        own, base = metrics[name]["auc"], metrics["scorecard"]["auc"]
-        rows.append(
-            {"model": name, "auc_gain": gain.value, "low": gain.low, "high": gain.high, "is_calibrated": not fault}
-            | {"p_value": float(two_sided_p(gain.value, error)), "verdict": verdict, "reason": reason}
-            | {"interval_overlap": max(0, min(own.high, base.high) - max(own.low, base.low))}
-            | ({"verdict": "baseline", "reason": "it is the model to beat"} if name == "scorecard" else {})
-        )
-    winners = [str(row["model"]) for row in rows if row["verdict"] == "adds value" and row["model"] in BOOSTERS]
-    best = chosen or max(winners, key=preference.__getitem__, default="scorecard")
-    return [row | {"is_champion": row["model"] == best} for row in rows]
+def against_baseline(
+    y: np.ndarray, p: np.ndarray, baseline: np.ndarray, weights: np.ndarray | None, fault: str, material: float
+) -> Verdict:
+    gain, error = delong(y, p, baseline, weights)
+    return Verdict(gain, float(two_sided_p(gain.value, error)), *judge(gain, fault, material))
 
 
-def say_verdict(row: Any) -> str:
-    name, verdict = NAMES[row.model], "is inconclusive" if row.verdict == "inconclusive" else row.verdict
-    return f"{name[0].upper()}{name[1:]} {verdict}: {row.reason}."
+def on_held_out_rows(
+    data: Dataset, scores: dict[str, Scores], baseline: str, challengers: list[str], settings: ValidationSettings
+) -> dict[str, Verdict]:
+    """Each challenger's verdict on the latest training rows, each predicted by a fit that did not see it."""
+    rows = np.flatnonzero(data.rows["is_calibration"])
+    y, weights = data.rows["is_bad"].iloc[rows].to_numpy(bool), weights_at(data.weights, rows)
+    held_out = {name: scores[name].held_out_probability[rows] for name in (baseline, *challengers)}
+    measured = {name: measure(y, p, weights, resamples=0, seed=0) for name, p in held_out.items()}
+    verdicts = {}
+    for name in challengers:
+        fault = relative_fault(measured[name], measured[baseline], settings)
+        verdicts[name] = against_baseline(y, held_out[name], held_out[baseline], weights, fault, settings.material_gain)
+    return verdicts
+
+
+def choose_champion(held_out: dict[str, Verdict], baseline: str) -> str:
+    """The challenger that adds the most value, and otherwise the baseline."""
+    winners = [name for name, found in held_out.items() if found.verdict == "adds value"]
+    return max(winners, key=lambda name: held_out[name].gain.value, default=baseline)
 
 
 def champion(home: Reader, study: str) -> str:
+    """The champion's name, in a home of any format; empty where no model is fitted."""
     return str(home.require("metrics", study).facts["champion"])

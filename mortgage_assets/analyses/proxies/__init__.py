@@ -3,8 +3,6 @@
 from mortgage_assets.analyses.disparities import FAIRNESS_LIMITS
 from mortgage_assets.analyses.interface import Analysis, Section
 from mortgage_assets.analyses.proxies import tables
-from mortgage_assets.sources.freddie import VINTAGES as VINTAGES
-from mortgage_assets.warehouse.step import EVERY_STEP as EVERY_STEP
 from mortgage_assets.warehouse.step import STUDIES, Step
 
 _STEPS = (

@@ -2,130 +2,176 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
-from scipy import special
+from scipy import stats
+from sklearn.model_selection import train_test_split
 
-from mortgage_assets.analyses.disparities.groups import KEYS, NO_ATTRIBUTES, observed_counts, say_gaps, say_group
-from mortgage_assets.analyses.disparities.rates import ALPHA, compare, fisher_p, holm
+from mortgage_assets.analyses.disparities import rates
+from mortgage_assets.analyses.disparities.groups import KEYS, observed_counts
+from mortgage_assets.analyses.disparities.tables import NO_ATTRIBUTES
+from mortgage_assets.analyses.disparities.wording import say_attribute, say_group, say_groups, showable
 from mortgage_assets.analyses.proxies.tables import AUDIT_TRAIL, GROUP_PREDICTABILITY, MISSINGNESS, PROXY_AUDIT
 from mortgage_assets.errors import Skip
-from mortgage_assets.models.boosting.estimator import Boosted, Recipe
-from mortgage_assets.models.boosting.tuning import stratified_folds
-from mortgage_assets.stats.ranking import delong
+from mortgage_assets.models.general import flexible_classifier
+from mortgage_assets.stats.ranking import delong, or_ones
+from mortgage_assets.stats.rates import ALPHA, effective_counts, effective_size, fisher_p, holm
 from mortgage_assets.studies.dataset import Attribute, Dataset, load_dataset, load_population
 from mortgage_assets.warehouse.stage import Stage
 
-MAX_ROWS, MAX_PREDICTED_ROWS, MIN_GROUP_ROWS = 300_000, 30_000, 50
+MAX_ROWS = 50_000
+"""Enough to measure an effect to 0.01."""
+MAX_PREDICTED_ROWS = 12_000
+MIN_GROUP_ROWS = 50
+MIN_PREDICTED_SHARE = 0.02
+PREDICTED_GROUPS = 3
+"""The largest of each attribute, besides its control group."""
 FEW_VALUES = 6
-"""A number with no more values than this, such as a count of dependants, is tested as a category."""
+"""A number with no more values than this, such as a count of dependents, is tested as a category."""
 
 
-def association(column: pd.Series, groups: np.ndarray) -> dict[str, Any] | None:
-    """A test and an effect size from 0 to 1. `groups` are codes, with -1 where the group is not known."""
-    known = column.notna().to_numpy() & (groups >= 0)
-    values, group = pd.factorize(column[known], sort=True)[0], pd.factorize(groups[known])[0]
-    n, sizes, ties = len(values), np.bincount(group), np.bincount(values)
-    if len(sizes) < 2 or len(ties) < 2:
+class Association(NamedTuple):
+    test: str
+    n: int
+    effect: float
+    """From 0 to 1: Cramér's V, or the correlation ratio of the ranks."""
+    p_value: float
+
+
+def association(column: pd.Series, groups: np.ndarray) -> Association | None:
+    """How closely a feature follows an attribute, whose `groups` are codes with -1 for unknown."""
+    is_known = column.notna().to_numpy() & (groups >= 0)
+    values, levels = pd.factorize(column[is_known], sort=True)
+    group, names = pd.factorize(groups[is_known])
+    if len(names) < 2 or len(levels) < 2:
         return None
-    if column.dtype == "category" or len(ties) <= FEW_VALUES:
-        observed = np.bincount(values * len(sizes) + group, minlength=len(ties) * len(sizes)).reshape(len(ties), -1)
-        expected = np.outer(ties, sizes) / n
-        statistic, freedom = ((observed - expected) ** 2 / expected).sum(), (len(ties) - 1) * (len(sizes) - 1)
-        test, effect = "chi-square", np.sqrt(statistic / n / (min(observed.shape) - 1))
-    else:
-        ranks = (ties.cumsum() - (ties + n) / 2)[values]  # Mid-ranks, centred.
-        effect = np.sqrt((np.bincount(group, ranks) ** 2 / sizes).sum() / (ranks @ ranks))
-        statistic, freedom, test = (
-            (n - 1) * effect**2,
-            len(sizes) - 1,
-            "Mann-Whitney" if len(sizes) == 2 else "Kruskal-Wallis",
-        )
-    return {"test": test, "n": n, "effect": effect, "p_value": special.chdtrc(freedom, statistic)}
+    if column.dtype == "category" or len(levels) <= FEW_VALUES:
+        table = stats.contingency.crosstab(values, group).count
+        p_value = stats.chi2_contingency(table, correction=False).pvalue
+        return Association("chi-square", len(values), stats.contingency.association(table), p_value)
+    statistic, p_value = stats.kruskal(*(values[group == code] for code in range(len(names))))
+    test = "Mann-Whitney" if len(names) == 2 else "Kruskal-Wallis"
+    return Association(test, len(values), np.sqrt(max(statistic, 0) / (len(values) - 1)), p_value)
+
+
+def _like_the_population(data: Dataset, seed: int) -> Dataset:
+    """At most `MAX_ROWS` rows that need no weights: with weights, as many as the effective size, drawn by weight."""
+    if (weights := data.weights) is None:
+        return data.at_most(MAX_ROWS, seed)
+    size = int(min(MAX_ROWS, effective_size(weights)))
+    # Systematic sampling takes each row as near to its share as a whole number can be.
+    order = np.random.default_rng(seed).permutation(len(weights))
+    marks = (np.arange(size) + 0.5) * weights.sum() / size
+    return data.take(order[np.searchsorted(weights[order].cumsum(), marks)])
+
+
+def _associations(rows: Dataset, attributes: list[Attribute], strong: float) -> pd.DataFrame:
+    found = []
+    for attribute in attributes:
+        groups = rows.groups[attribute.name]
+        codes = groups.mask(groups.isin(attribute.not_given)).cat.codes.to_numpy()
+        for feature in rows.study.features:
+            if tested := association(rows.X[feature.name], codes):
+                which = {"feature": feature.name, "attribute": attribute.name}
+                found.append({**which, **tested._asdict(), "is_standard_factor": feature.is_standard_factor})
+    tests = pd.DataFrame(found, columns=["feature", "attribute", "is_standard_factor", *Association._fields])
+    tests["p_holm"] = holm(tests["p_value"])
+    tests["is_strong"] = (tests["effect"] >= strong) & (tests["p_holm"] < ALPHA)
+    return tests.astype({"is_standard_factor": bool})
 
 
 def _predictability(data: Dataset, attribute: Attribute, seed: int) -> Iterator[dict[str, Any]]:
     groups, free = data.groups[attribute.name], [replace(feature, direction=0) for feature in data.study.features]
     sizes = groups.value_counts().drop(attribute.not_given, errors="ignore")
-    others = sizes[sizes >= max(MIN_GROUP_ROWS, 0.02 * len(groups))].index.drop(attribute.reference, errors="ignore")
-    for group in others[:3] if sizes.get(attribute.reference, 0) >= MIN_GROUP_ROWS else ():
+    large = list(sizes.index[sizes >= max(MIN_GROUP_ROWS, MIN_PREDICTED_SHARE * len(groups))])
+    if attribute.reference not in large:
+        return
+    large.remove(attribute.reference)
+    for group in large[:PREDICTED_GROUPS]:
         pair = data.take(groups.isin([group, attribute.reference])).at_most(MAX_PREDICTED_ROWS, seed)
-        y = (pair.groups[attribute.name] == group).to_numpy()
-        held = stratified_folds(y, 3, seed) == 0
-        model = Boosted("lightgbm", Recipe(3, 3, 0.7, 0.2, 40), free, seed).fit(pair.X[~held], y[~held])
-        area = delong(y[held], model.decision_function(pair.X[held]))[0]
+        is_member = (pair.groups[attribute.name] == group).to_numpy()
+        fitted, held = train_test_split(
+            np.arange(len(is_member)), test_size=1 / 3, stratify=is_member, random_state=seed
+        )
+        model = flexible_classifier(free, seed, depth=3, trees=40, learning_rate=0.2, leaf_weight=3)
+        model.fit(pair.X.iloc[fitted], is_member[fitted])
+        area, _ = delong(is_member[held], model.margin(pair.X.iloc[held]))
         yield {"attribute": attribute.name, "group_name": group, "auc": area.value, "low": area.low, "high": area.high}
 
 
-def _missingness(train: Dataset) -> Iterator[dict[str, Any]]:
+def _missingness(train: Dataset) -> pd.DataFrame:
+    y, weights, found = train.y, or_ones(train.weights, len(train.rows)), []
     for feature in train.study.features:
-        y, gap = train.y, train.X[feature.name].isna().to_numpy()
-        if 0 < gap.sum() < len(gap):
-            yield {
-                "feature": feature.name,
-                "n": gap.sum(),
-                "bad_rate_missing": y[gap].mean(),
-                "bad_rate_known": y[~gap].mean(),
-                "p_value": fisher_p(y[gap].sum(), gap.sum(), y[~gap].sum(), (~gap).sum())[0],
-                "treatment": "a bin of its own" if feature.learn_missing else "neutral, and never a reason",
-            }
+        is_missing = train.X[feature.name].isna().to_numpy()
+        missing, known = (effective_counts(y[rows], weights[rows]) for rows in (is_missing, ~is_missing))
+        if missing[1] and known[1]:
+            found.append(
+                {
+                    "feature": feature.name,
+                    "n": is_missing.sum(),
+                    "bad_rate_missing": missing[0] / missing[1],
+                    "bad_rate_known": known[0] / known[1],
+                    "p_value": fisher_p(*missing, *known)[0],
+                    "treatment": "a bin of its own" if feature.learn_missing else "neutral, and never a reason",
+                }
+            )
+    rows = pd.DataFrame(found, columns=MISSINGNESS.names[1:])
+    return rows.assign(p_holm=holm(rows["p_value"]))
+
+
+def _say_outcome_gaps(stage: Stage, attributes: list[Attribute]) -> str:
+    counts = observed_counts(load_population(stage.inputs, stage.key))
+    counts = counts[(counts["scope"] == "all") & counts["attribute"].isin([a.name for a in attributes])]
+    gaps = rates.judged(showable(rates.compare(counts, attributes, KEYS, stage.study.fairness)), attributes)
+    gaps = gaps[gaps["verdict"] == "disparity"].sort_values("shortfall", ascending=False)
+    return f"Over all rows there is a raw disparity for {say_groups(gaps)}." if len(gaps) else "No disparity is shown."
+
+
+def _say_associations(tests: pd.DataFrame) -> str:
+    def listed(rows: pd.DataFrame) -> str:
+        pairs = rows[["feature", "attribute", "effect"]].to_numpy()
+        return ", ".join(f"{feature} with {say_attribute(name)} ({effect:.2f})" for feature, name, effect in pairs)
+
+    strong = tests[tests["is_strong"]]
+    text = f"Significant after Holm's correction: {(tests['p_holm'] < ALPHA).sum()} of {len(tests)}. "
+    text += f"Strong proxies: {listed(strong[~strong['is_standard_factor']]) or 'none'}."
+    if standard := listed(strong[strong["is_standard_factor"]]):
+        text += f" Standard underwriting factors that are strongly associated: {standard}."
+    return text
 
 
 def build(stage: Stage) -> None:
-    data, limits = load_dataset(stage.inputs, stage.key), stage.study.fairness
-    if not (attributes := [attribute for attribute in data.study.attributes if not attribute.parts]):
+    data = load_dataset(stage.inputs, stage.key)
+    study, attributes = data.study, [attribute for attribute in data.study.attributes if not attribute.parts]
+    if not attributes:
         raise Skip(NO_ATTRIBUTES)
-    rows = data.split("train", "test").at_most(MAX_ROWS, stage.seed)
+    if study.kind != "model":
+        raise Skip("no model is fitted, so there are no features to examine")
+    names = ", ".join(say_attribute(attribute.name) for attribute in attributes)
+    kept = f"The settings keep {', '.join(study.protected_features)} as a feature." if study.protected_features else ""
     trail = {
-        "Protected attributes": (
-            f"{', '.join(a.name for a in attributes)}: excluded from the features, kept for the audit."
-        )
+        "Protected attributes": f"Audited: {names}. {kept or 'None is a feature.'}",
+        "Outcome gaps by group": _say_outcome_gaps(stage, attributes),
     }
 
-    counts = observed_counts(load_population(stage.inputs, stage.key))
-    counts = counts[(counts["scope"] == "all") & counts["attribute"].isin([a.name for a in attributes])]
-    gaps = compare(counts, attributes, KEYS, limits).query("verdict == 'disparity' and note != 'not given'")
-    trail["Outcome gaps by group"] = (
-        f"Over all rows, a disparity for {say_gaps(gaps)}." if len(gaps) else "No disparity is shown."
-    )
+    rows = _like_the_population(data.split("train", "test"), stage.seed)
+    tests = _associations(rows, attributes, stage.study.fairness.strong_proxy)
+    stage.write(PROXY_AUDIT, tests)
+    trail["Proxies"] = _say_associations(tests)
 
-    tests = []
-    for attribute in attributes:
-        codes = (
-            rows.groups[attribute.name].mask(rows.groups[attribute.name].isin(attribute.not_given)).cat.codes.to_numpy()
-        )
-        found = {name: association(column, codes) for name, column in rows.inputs.items()}
-        tests += [test | {"feature": name, "attribute": attribute.name} for name, test in found.items() if test]
-    proxies = pd.DataFrame(tests, columns=["feature", "attribute", "test", "n", "effect", "p_value"])
-    proxies["p_holm"] = holm(proxies["p_value"].astype(float))
-    proxies["is_strong"] = (proxies["effect"] >= limits.strong_proxy) & (proxies["p_holm"] < ALPHA)
-    stage.write(PROXY_AUDIT, proxies)
-    strong = [f"{r.feature} for {r.attribute} ({r.effect:.2f})" for r in proxies[proxies["is_strong"]].itertuples()]
-    trail["Proxies"] = (
-        f"{len(proxies)} tests, of which {(proxies['p_holm'] < ALPHA).sum()} are significant after Holm's correction. "
-        f"Strong proxies: {', '.join(strong) or 'none'}."
-    )
-
-    predictable = [row for a in attributes if data.study.features for row in _predictability(rows, a, stage.seed)]
+    predictable = [row for a in attributes if study.features for row in _predictability(rows, a, stage.seed)]
     stage.write(GROUP_PREDICTABILITY, predictable)
-    top = max(predictable, key=lambda row: row["auc"], default=None)
-    trail["All features together"] = (
-        f"They best predict {say_group(top['attribute'], top['group_name'])}, with an AUC of {top['auc']:.2f}."
-        if top
-        else "No group is large enough to try."
-    )
+    trail["All features together"] = "No group is large enough to try."
+    if top := max(predictable, key=lambda row: row["auc"], default=None):
+        group = say_group(top["attribute"], top["group_name"])
+        trail["All features together"] = f"They best predict {group}, with an AUC of {top['auc']:.2f}."
 
-    missing = pd.DataFrame(
-        _missingness(data.split("train")), columns=[n for n in MISSINGNESS.names[1:] if n != "p_holm"]
-    )
-    missing["p_holm"] = holm(missing["p_value"].astype(float))
+    missing = _missingness(data.split("train"))
     stage.write(MISSINGNESS, missing)
-    telling = [f"{r.feature} ({r.treatment})" for r in missing[missing["p_holm"] < ALPHA].itertuples()]
-    trail["Missingness"] = (
-        f"An unknown value predicts the outcome in {', '.join(telling)}. No row is dropped for it."
-        if telling
-        else "No feature's being unknown predicts the outcome. No row is dropped for it."
-    )
-    stage.write(AUDIT_TRAIL, [{"position": i, "question": q, "answer": a} for i, (q, a) in enumerate(trail.items(), 1)])
+    telling = showable(missing[missing["p_holm"] < ALPHA])["feature"]
+    where = ", ".join(telling) or "no feature"
+    trail["Missingness"] = f"An unknown value predicts the outcome in {where}. No row is dropped for it."
+    entries = enumerate(trail.items(), start=1)
+    stage.write(AUDIT_TRAIL, [{"position": place, "question": q, "answer": answer} for place, (q, answer) in entries])

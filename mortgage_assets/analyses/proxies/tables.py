@@ -26,12 +26,13 @@ PROXY_AUDIT = Table(
         P_VALUE,
         P_HOLM,
         flag("is_strong", "A large effect that is also significant"),
+        flag("is_standard_factor", "A standard underwriting factor, which is reported but is not called a proxy"),
     ),
     key=("feature", "attribute"),
 )
 GROUP_PREDICTABILITY = Table(
     "group_predictability",
-    "How well all features together tell a group from its reference group, on held-out rows.",
+    "How well all features together tell a group from its control group, on held-out rows.",
     (STUDY, *GROUP, number("auc", "0.5 is not at all"), *INTERVAL),
 )
 MISSINGNESS = Table(

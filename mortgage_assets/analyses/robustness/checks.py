@@ -1,131 +1,206 @@
-"""Five ways in which a model could be fooling us. Each refits a quick copy of the LightGBM challenger."""
+"""Six ways in which a model could be fooling us. Each is tried on quick refits of the champion."""
 
-from typing import Any
+from collections.abc import Callable
+from dataclasses import replace
+from functools import cached_property
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
+from mortgage_assets.analyses.performance.review import load_review
+from mortgage_assets.analyses.robustness import findings
 from mortgage_assets.analyses.robustness.hazard import competing_risks
 from mortgage_assets.analyses.robustness.tables import INCIDENCE, ROBUSTNESS
-from mortgage_assets.models.boosting.estimator import Boosted
-from mortgage_assets.models.boosting.shapley import shapley_values
-from mortgage_assets.models.model import read_model
-from mortgage_assets.models.training import quick_copy
-from mortgage_assets.stats.ranking import Estimate, delong
-from mortgage_assets.studies.dataset import load_dataset
+from mortgage_assets.models.model import Model, read_model
+from mortgage_assets.stats.ranking import Estimate, Z, delong
+from mortgage_assets.studies.dataset import Dataset, load_dataset
 from mortgage_assets.studies.features import Feature
 from mortgage_assets.warehouse.stage import Stage
 
-MAX_ROWS, EXPLAINED_ROWS, SEEDS = 100_000, 2_000, 3
-MIN_AGREEMENT, MATERIAL_GAIN = 0.8, 0.01
+MAX_BAD_ROWS, MAX_GOOD_ROWS = 6_000, 14_000
+"""The checks are of ranking, which sampling by outcome does not change. This many measure an AUC to about 0.01."""
+MAX_HAZARD_ROWS = 50_000
+EXPLAINED_ROWS = 1_000
+SHUFFLES = 8
+RESAMPLES = 2
+RESAMPLED_SHARE = 0.8
+TOP_FEATURES = 3
+MIN_AGREEMENT = 0.8
+MATERIAL_GAIN = 0.01
+INFLUENTIAL_SHARE = 0.02
+CLEAR_TREND, STRONG_OPPOSITION = 0.05, 0.5
+"""Rank correlations: of a feature with the outcome, and of its contributions against that trend."""
 
 
-class Probe:
-    def __init__(self, stage: Stage) -> None:
-        self.stage, self.model = stage, read_model(stage.inputs, stage.key, "lightgbm")
-        data = load_dataset(stage.inputs, stage.key)
-        self.train, self.test = (data.split(name).at_most(MAX_ROWS, stage.seed) for name in ("train", "test"))
-        self.features, self.results = data.study.features, list[dict[str, Any]]()
-        self.fits = [self.fit(self.features, seed) for seed in range(SEEDS)]
-        self.scores = self.fits[0].decision_function(self.test.X)
-        self.explained = self.train.at_most(EXPLAINED_ROWS, stage.seed).X
-        self.values = [shapley_values(fit, self.explained, self.explained)[0] for fit in self.fits]
-        self.importance = pd.DataFrame([values.abs().mean() for values in self.values]).T
-
-    def fit(self, features: list[Feature], seed: int = 0, y: np.ndarray | None = None) -> Boosted:
-        return quick_copy(self.model, features, self.stage.seed + seed).fit(
-            self.train.X, self.train.y if y is None else y
-        )
-
-    def record(self, test: str, subject: str, estimate: Estimate, baseline: float) -> None:
-        self.results.append({"test": test, "subject": subject, "baseline": baseline} | estimate._asdict())
-
-    def gain(self, features: list[Feature]) -> Estimate:
-        return delong(self.test.y, self.fit(features).decision_function(self.test.X), self.scores)[0]
-
-    def shuffled_labels(self) -> tuple[bool | None, str]:
-        generator = np.random.default_rng(self.stage.seed)
-        scores = self.fit(self.features, y=generator.permutation(self.train.y)).decision_function(self.test.X)
-        area, error = delong(generator.permutation(self.test.y), scores)
-        self.record("shuffled_labels", "test AUC", area, 0.5)
-        return abs(area.value - 0.5) <= 3.3 * error, f"With every label shuffled the test AUC is {area.value:.3f}."
-
-    def top_features_matter(self) -> tuple[bool | None, str]:
-        if len(self.features) <= 3:
-            return None, "The study has no more than three features."
-        top = list(self.importance.mean(axis=1).nlargest(3).index)
-        change = self.gain([feature for feature in self.features if feature.name not in top])
-        self.record("top_features_matter", f"AUC change without {', '.join(top)}", change, 0)
-        return change.value < 0, f"Without {', '.join(top)} the test AUC changes by {change.value:+.3f}."
-
-    def hazard_model_agrees(self) -> tuple[bool | None, str]:
-        if not self.train.study.horizon_months:
-            return None, "The data has no month-by-month history."
-        chance, curves = competing_risks(self.train, self.test)
-        self.stage.write(INCIDENCE, curves)
-        binary = read_model(self.stage.inputs, self.stage.key, "scorecard").margin(self.test.X)
-        agreement, gain = rank_correlation(chance, binary), delong(self.test.y, chance, binary)[0]
-        self.record("hazard_model_agrees", "rank correlation with the scorecard", Estimate(agreement), MIN_AGREEMENT)
-        self.record("hazard_model_agrees", "AUC gain over the scorecard", gain, 0)
-        return agreement >= MIN_AGREEMENT, (
-            f"The hazard model's ranking has a correlation of {agreement:.2f} with the scorecard's, "
-            f"and its AUC differs by {gain.value:+.3f}."
-        )
-
-    def ranking_is_stable(self) -> tuple[bool | None, str]:
-        if (self.importance.mean(axis=1) > 0).sum() < 4:
-            return None, "Too few features are used to rank them."
-        agreement = float(self.importance.corr("spearman").min(axis=None))
-        self.record("ranking_is_stable", "least rank correlation between seeds", Estimate(agreement), MIN_AGREEMENT)
-        return (
-            agreement >= MIN_AGREEMENT,
-            f"Across {SEEDS} seeds, feature rankings correlate by at least {agreement:.2f}.",
-        )
-
-    def directions_make_sense(self) -> tuple[bool | None, str]:
-        """A directed feature must follow its direction; a free one must not strongly oppose a clear raw trend."""
-        wrong, importance = [], self.importance[0]
-        used = [f for f in self.features if f.kind == "number" and importance[f.name] > 0.02 * importance.sum()]
-        for feature in used:
-            found = rank_correlation(self.explained[feature.name], self.values[0][feature.name])
-            raw = rank_correlation(self.train.X[feature.name], self.train.y)
-            expected = feature.direction or np.sign(raw) * (abs(raw) > max(0.05, 3 / np.sqrt(len(self.train.rows))))
-            self.record("directions_make_sense", feature.name, Estimate(found), expected)
-            if found * expected < (0 if feature.direction else -0.5):
-                wrong.append(feature.name)
-        if wrong:
-            return (
-                False,
-                f"In the challenger, {', '.join(wrong)} moves risk against its raw trend or required direction.",
-            )
-        return (
-            (True, f"All {len(used)} influential numeric features do.")
-            if used
-            else (None, "No numeric feature is used.")
-        )
-
-    def little_is_left_out(self) -> tuple[bool | None, str]:
-        if not (optional := self.train.study.optional_features):
-            return None, "No feature is left out by default."
-        for story in dict.fromkeys(f.story or f.name for f in optional):
-            added = [feature for feature in optional if (feature.story or feature.name) == story]
-            self.record("little_is_left_out", story, self.gain(self.features + added), 0)
-        gain = self.gain(self.features + optional)
-        self.record("little_is_left_out", "all of them", gain, 0)
-        return not (gain.low > 0 and gain.value > MATERIAL_GAIN), (
-            f"The features that are on request would change the test AUC by {gain.value:+.3f} ({gain.low:+.3f} to "
-            f"{gain.high:+.3f}). They are left out because a lender might not be able to defend them."
-        )
+class Outcome(NamedTuple):
+    passed: bool | None
+    """None if the check does not apply."""
+    message: str
 
 
-def rank_correlation(a: Any, b: Any) -> float:
-    pair = pd.DataFrame({"a": np.asarray(a, float), "b": np.asarray(b, float)})
+def rank_correlation(first: Any, second: Any) -> float:
+    pair = pd.DataFrame({"first": np.asarray(first, float), "second": np.asarray(second, float)})
     return float(np.nan_to_num(pair.corr("spearman").to_numpy()[0, 1]))
 
 
+def _by_outcome(data: Dataset, seed: int) -> Dataset:
+    generator, y = np.random.default_rng(seed), data.y
+    kept = [
+        generator.permutation(np.flatnonzero(rows))[:most] for rows, most in ((y, MAX_BAD_ROWS), (~y, MAX_GOOD_ROWS))
+    ]
+    return data.take(np.sort(np.concatenate(kept)))
+
+
+class Probe:
+    """The checks on one model. Each adds its measurements to `results`."""
+
+    def __init__(self, model: Model, data: Dataset, seed: int) -> None:
+        self.model, self.data, self.seed = model, data, seed
+        self.features = data.study.features
+        self.train = _by_outcome(data.split("train"), seed)
+        self.test = _by_outcome(data.split("test"), seed)
+        self.explained = self.train.at_most(EXPLAINED_ROWS, seed).X
+        self.results: list[dict[str, Any]] = []
+        self.incidence = pd.DataFrame()
+
+    def refit(self, features: list[Feature]) -> Model:
+        return self.model.refit(self.train.X, self.train.y, self.train.weights, features, self.seed)
+
+    @cached_property
+    def base(self) -> Model:
+        return self.refit(self.features)
+
+    @cached_property
+    def base_scores(self) -> np.ndarray:
+        return self.base.margin(self.test.X)
+
+    def contributions(self, model: Model) -> pd.DataFrame:
+        values, _ = model.shapley(self.explained, self.explained)
+        return values.reindex(columns=[feature.name for feature in self.features], fill_value=0.0)
+
+    @cached_property
+    def base_contributions(self) -> pd.DataFrame:
+        return self.contributions(self.base)
+
+    @property
+    def importance(self) -> pd.Series:
+        return self.base_contributions.abs().mean()
+
+    def record(self, test: str, subject: str, estimate: Estimate, baseline: float) -> None:
+        self.results.append({"test": test, "subject": subject, "baseline": baseline, **estimate._asdict()})
+
+    def gain(self, features: list[Feature]) -> Estimate:
+        """The change in test AUC from using these features."""
+        return delong(self.test.y, self.refit(features).margin(self.test.X), self.base_scores, self.test.weights)[0]
+
+    def shuffled_labels(self) -> Outcome:
+        """Only the training labels are shuffled, and the test outcomes stay true.
+
+        A fit to noise is a random function of features that do predict, so its AUC scatters widely around 0.5. The
+        check therefore fails only if every shuffle keeps half of the real model's lift, by more than chance.
+        """
+        generator, test = np.random.default_rng(self.seed), self.test
+        free = [replace(feature, direction=0) for feature in self.features]  # A direction alone would rank risk.
+        real, _ = delong(test.y, self.base_scores, weights=test.weights)
+        half_lift = (0.5 + real.value) / 2
+        for _ in range(SHUFFLES):
+            model = self.model.refit(self.train.X, generator.permutation(self.train.y), None, free, self.seed)
+            area, error = delong(test.y, model.margin(test.X), weights=test.weights)
+            is_chance = area.value <= max(half_lift, 0.5 + Z * error)
+            if is_chance:
+                break
+        self.record("shuffled_labels", "test AUC", area, 0.5)
+        ending = "." if is_chance else ", so the outcome is leaking."
+        return Outcome(is_chance, f"Fitted to shuffled labels, the model has a test AUC of {area.value:.3f}{ending}")
+
+    def top_features_matter(self) -> Outcome:
+        if len(self.features) <= TOP_FEATURES:
+            return Outcome(None, "The study has no more than three features.")
+        top = list(self.importance.nlargest(TOP_FEATURES).index)
+        change = self.gain([feature for feature in self.features if feature.name not in top])
+        self.record("top_features_matter", f"AUC change without {', '.join(top)}", change, 0)
+        return Outcome(change.value < 0, f"Without {', '.join(top)} the test AUC changes by {change.value:+.3f}.")
+
+    def hazard_model_agrees(self) -> Outcome:
+        if not self.data.study.horizon_months or self.train.rows[["months_observed", "is_prepaid"]].isna().any(
+            axis=None
+        ):
+            return Outcome(None, "The data has no month-by-month history.")
+        train, test = (self.data.split(side).at_most(MAX_HAZARD_ROWS, self.seed) for side in ("train", "test"))
+        chance, self.incidence = competing_risks(train, test)
+        margin = self.model.margin(test.X)
+        agreement, (gain, _) = rank_correlation(chance, margin), delong(test.y, chance, margin, test.weights)
+        self.record("hazard_model_agrees", "rank correlation with the champion", Estimate(agreement), MIN_AGREEMENT)
+        self.record("hazard_model_agrees", "AUC gain over the champion", gain, 0)
+        return Outcome(
+            agreement >= MIN_AGREEMENT,
+            f"A hazard model's ranking has a correlation of {agreement:.2f} with the champion's, and its AUC differs "
+            f"by {gain.value:+.3f}.",
+        )
+
+    def ranking_is_stable(self) -> Outcome:
+        if (self.importance > INFLUENTIAL_SHARE * self.importance.sum()).sum() <= TOP_FEATURES:
+            return Outcome(None, "Too few features matter to rank them.")
+        importances = [self.importance]
+        for seed in range(self.seed + 1, self.seed + 1 + RESAMPLES):
+            sample = self.train.at_most(int(RESAMPLED_SHARE * len(self.train.rows)), seed)
+            model = self.model.refit(sample.X, sample.y, sample.weights, self.features, seed)
+            importances.append(self.contributions(model).abs().mean())
+        agreement = float(pd.concat(importances, axis=1).corr("spearman").fillna(0).to_numpy().min())
+        self.record("ranking_is_stable", "least rank correlation between refits", Estimate(agreement), MIN_AGREEMENT)
+        message = f"Across {len(importances)} refits, the features' rankings correlate by as little as {agreement:.2f}."
+        return Outcome(agreement >= MIN_AGREEMENT, message)
+
+    def directions_make_sense(self) -> Outcome:
+        """A directed feature must follow its direction; a free one must not strongly oppose a clear raw trend."""
+        is_influential = self.importance > INFLUENTIAL_SHARE * self.importance.sum()
+        used = [feature for feature in self.features if feature.kind == "number" and is_influential[feature.name]]
+        if not used:
+            return Outcome(None, "No numeric feature is used.")
+        wrong = []
+        for feature in used:
+            found = rank_correlation(self.explained[feature.name], self.base_contributions[feature.name])
+            trend = rank_correlation(self.train.X[feature.name], self.train.y)
+            is_clear = abs(trend) > max(CLEAR_TREND, 3 / np.sqrt(len(self.train.rows)))
+            expected = feature.direction or (np.sign(trend) if is_clear else 0)
+            self.record("directions_make_sense", feature.name, Estimate(found), expected)
+            if found * expected < (0 if feature.direction else -STRONG_OPPOSITION):
+                wrong.append(feature.name)
+        if wrong:
+            return Outcome(False, f"Risk runs against the raw trend or the required direction in {', '.join(wrong)}.")
+        return Outcome(True, "Every influential numeric feature moves risk the expected way.")
+
+    def little_is_left_out(self) -> Outcome:
+        optional = self.data.study.optional_features
+        if not optional:
+            return Outcome(None, "No feature is left out by default.")
+        gain = self.gain(self.features + optional)
+        is_material = gain.low > 0 and gain.value > MATERIAL_GAIN
+        if is_material:  # Only then is a refit for each reason group worth its time.
+            for story in dict.fromkeys(feature.story or feature.name for feature in optional):
+                added = [feature for feature in optional if (feature.story or feature.name) == story]
+                self.record("little_is_left_out", story, self.gain(self.features + added), 0)
+        self.record("little_is_left_out", "all of them", gain, 0)
+        return Outcome(
+            not is_material,
+            f"The features that are on request would change the test AUC by {gain.value:+.3f} ({gain.low:+.3f} to "
+            f"{gain.high:+.3f}). They are left out because a lender might not be able to defend them.",
+        )
+
+
 def build(stage: Stage) -> None:
-    probe = Probe(stage)
-    for name in stage.step.warnings:
-        passed, message = getattr(probe, name)()
-        stage.check(name, passed, message, severity="note" if name == "little_is_left_out" else "medium")
+    champion = read_model(stage.inputs, stage.key, load_review(stage.inputs, stage.key).champion)
+    probe = Probe(champion, load_dataset(stage.inputs, stage.key), stage.seed)
+    for kind in findings.ALL:
+        check: Callable[[], Outcome] = getattr(probe, kind.code)
+        passed, message = check()
+        if passed is None:
+            stage.leave_unevaluated(kind, message)
+        elif passed:
+            stage.rule_out(kind, message)
+        else:
+            stage.find(kind, result=message)
     stage.write(ROBUSTNESS, probe.results)
+    if len(probe.incidence):
+        stage.write(INCIDENCE, probe.incidence)

@@ -2,25 +2,32 @@
 
 from collections.abc import Iterator
 
-from mortgage_assets.analyses.robustness import tables
+import pandas as pd
+
+from mortgage_assets.analyses.robustness import findings, tables
 from mortgage_assets.report import charts
 from mortgage_assets.report.charts import number
-from mortgage_assets.report.elements import Block, Chart, Grid, capital
+from mortgage_assets.report.elements import Block, Chart, Grid
 from mortgage_assets.report.results import Results
 
 
 def robustness(results: Results) -> Iterator[Block]:
-    if not results.champion:
+    if results.skipped("robustness"):
         return
-    checks = results.checks("robustness").drop(["types_and_ranges", "unique_key"], errors="ignore").reset_index()
-    checks = checks.assign(
-        name=checks["name"].str.replace("_", " ").map(capital),
-        passed=checks["passed"].map({True: "passed", False: "warning", None: "skipped"}).fillna("skipped"),
-    )
+    recorded = results.checks("robustness")
+    checks = [
+        {
+            "rule": kind.rule,
+            "result": {True: "passed", False: "failed"}.get(recorded.at[kind.code, "passed"], "not evaluated"),
+            "message": recorded.at[kind.code, "message"],
+        }
+        for kind in findings.ALL
+    ]
     yield Grid(
-        "Checks on a quick copy of the LightGBM challenger",
-        checks,
-        {"name": ("Check", "{}"), "passed": ("Result", "{}"), "message": ("What was measured", "{}")},
+        f"Checks on quick refits of {results.champion_name}, on samples of the training and test rows",
+        pd.DataFrame(checks),
+        {"rule": ("Check", "{}"), "result": ("Result", "{}"), "message": ("What was measured", "{}")},
+        tones={"result": lambda row: "amber" if row["result"] == "failed" else ""},
     )
     if len(left := results.table(tables.ROBUSTNESS, test="little_is_left_out").replace({"subject": results.labels})):
         yield Chart(

@@ -1,0 +1,71 @@
+"""Groups and gaps in words. Nothing here describes a group so small that its members could be recognized."""
+
+from typing import Any
+
+import pandas as pd
+
+from mortgage_assets.studies.features import MIN_PEOPLE
+
+PROXIED = "race (proxied)"
+"""The attribute of groups that are estimated from surname and place."""
+NAMED_GROUPS = 3
+_VAGUE_NAMES = {"yes", "no", "true", "false", "joint", "other", "other small groups"}
+
+
+def say_attribute(attribute: str) -> str:
+    return attribute.replace("_", " ")
+
+
+def say_group(attribute: str, group: str) -> str:
+    """A group's name, with its attribute where the name alone would say nothing."""
+    if attribute == PROXIED:
+        return f"{group} (proxied)"
+    is_vague = group.casefold() in _VAGUE_NAMES or sum(map(str.isalpha, group)) < 3
+    return f"{say_attribute(attribute)} = {group}" if is_vague else group
+
+
+def showable(rows: pd.DataFrame) -> pd.DataFrame:
+    """Without groups of under ten people, or comparisons with a control group that small."""
+    family = [key for key in ("decider", "model", "scope", "segment", "attribute") if key in rows]
+    is_small = rows["n"] < MIN_PEOPLE
+    if "verdict" not in rows:
+        return rows[~is_small]
+    has_small_control = (is_small & (rows["verdict"] == "reference")).groupby([rows[key] for key in family])
+    return rows[~is_small & ~has_small_control.transform("any").astype(bool)]
+
+
+def distinct(rows: pd.DataFrame) -> pd.DataFrame:
+    """Each group once, where two attributes, such as race and race with ethnicity, hold the very same people."""
+    keys = [key for key in ("decider", "scope", "segment", "group_name", "n") if key in rows]
+    gravest_first = rows.sort_values("verdict", key=lambda verdict: verdict != "disparity", kind="stable")
+    return gravest_first.drop_duplicates(keys).sort_index()
+
+
+def say_groups(rows: pd.DataFrame) -> str:
+    names = [
+        say_group(row["attribute"], row["group_name"]) if row["n"] >= MIN_PEOPLE else "a group of under ten people"
+        for row in rows.to_dict("records")
+    ]
+    names = list(dict.fromkeys(names))
+    others = f" and {len(names) - NAMED_GROUPS} more" if len(names) > NAMED_GROUPS else ""
+    return ", ".join(names[:NAMED_GROUPS]) + others
+
+
+def say_others(rows: pd.DataFrame) -> str:
+    """A further sentence on all but the first of these groups, if there are any."""
+    others = rows[rows["group_name"] != rows["group_name"].iloc[0]]
+    return f" There is also a gap for {say_groups(others)}." if len(others) else ""
+
+
+def say_gap(row: Any) -> str:
+    if row["n"] < MIN_PEOPLE:
+        return "a different share of a group of under ten people"
+    group, control = (say_group(row["attribute"], row[name]) for name in ("group_name", "reference"))
+    control_rate = row["approval_rate"] + row["gap_points"] / 100
+    return f"{row['approval_rate']:.1%} of {group} ({row['n']:,} rows) against {control_rate:.1%} of {control}"
+
+
+def gap_values(rows: pd.DataFrame) -> dict[str, object]:
+    """`gap` and `more` for a finding's wording: the gap that touches the most people, and the other groups."""
+    rows = rows.loc[(rows["n"] * rows["gap_points"]).abs().sort_values(ascending=False, kind="stable").index]
+    return {"gap": say_gap(rows.iloc[0]), "more": say_others(rows)}
