@@ -148,8 +148,8 @@ def test_the_command_and_its_mistakes(home, agency, tmp_path):
 def test_the_schedule_fetches_the_next_year_once_it_is_published(home, agency, tmp_path):
     build(home, hmda.write_year(tmp_path, 2022, 100))
     definitions, agency.script = graph.definitions(home), ["header"]
-    assert definitions.resolve_schedule_def("new_hmda_year").cron_schedule == "0 6 * * 1"
+    assert definitions.resolve_schedule_def("new_public_data").cron_schedule == "0 6 * * 1"
     assert not graph.definitions(tmp_path / "other").schedules
     for expected in ([], ["hmda_2023_nationwide.csv"]):
-        assert definitions.resolve_job_def("fetch_hmda").execute_in_process().success
+        assert definitions.resolve_job_def("fetch_public_data").execute_in_process().success
         assert [path.name for path in home.glob("raw/*.csv")] == expected
