@@ -137,6 +137,11 @@ def test_a_count_that_disagrees_with_the_sheet_fails_the_gate(tmp_path):
         loaded(tmp_path, lar=lar(stated=21))
 
 
+def test_a_spoiled_first_record_is_not_taken_for_a_title(tmp_path):
+    with pytest.raises(GateError, match="1 of the 20 lines"):
+        loaded(tmp_path, lar=lar().replace("\n2|", "\n|", 1))
+
+
 def test_it_supersedes_public_rows_and_takes_their_demographics(tmp_path):
     lenders = [LEI] * 19 + ["INVENTEDLENDER000002"] * 7
     home, rows = loaded(tmp_path, lar=lar(), state=public(lenders), county=public(lenders[:-1]))

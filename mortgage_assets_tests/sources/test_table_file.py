@@ -53,6 +53,11 @@ def test_totals_and_footnotes_are_left_out_and_said(tmp_path, remark):
     assert len(file.read()) == 12 and "left out 1 row" in file.notes[0]
 
 
+def test_a_row_of_units_is_left_out(tmp_path):
+    file = opened(tmp_path, CLEAN.replace("city\n", "city\n,(USD),%,-\n"))
+    assert len(file.read()) == 12 and "(line 2)" in file.notes[0]
+
+
 def test_records_that_resemble_totals_stay(tmp_path):
     file = opened(tmp_path, "aus,ltv,note\nDU,80,a\nTOTAL,96,\nLP,70,\nTOTAL,95,b\n")
     assert len(file.read()) == 4 and not file.notes

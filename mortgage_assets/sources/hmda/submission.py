@@ -69,18 +69,23 @@ def recognize(member: Member, rows: list[list[str]]) -> bool:
         if has_sheet:
             raise MortgageError("it has a transmittal sheet but no records")
         return False
-    first_line = min(starts)
-    start = starts[first_line]
+    start = starts[min(starts)]
+    lei = rows[min(starts)][start + 1]
+    # A record whose type is spoiled still has the LEI, and must be rejected by its line, not passed over as a title.
+    first_line = next(
+        line for line, row in enumerate(rows) if row[start + 1 : start + 2] == [lei] and row[start] != "1"
+    )
     width = Counter(len(rows[line]) for line in starts).most_common(1)[0][0]
     padding = width - start - len(headers.SUBMISSION)
     if padding < 0:
         if has_sheet:
             raise MortgageError(f"it has a transmittal sheet, but its records have {width - start} fields, not 110")
         return False
-    member.kind, member.layout = "hmda", LAYOUT
+    member.kind = "hmda"
+    member.layout = LAYOUT
     member.columns = [*(["index"] if start else []), *headers.SUBMISSION, *(f"extra {n}" for n in range(padding))]
     member.skip_lines = first_line
-    member.is_simulated = rows[first_line][start + 1].startswith("SIMULATED")
+    member.is_simulated = lei.startswith("SIMULATED")
     return True
 
 
@@ -140,9 +145,10 @@ def _date(cell: str) -> date | None:
     day = cells.code(cell).split(" ")[0]
     if not day:
         return None
-    for form in _DATE_FORMATS if len(day) == 8 or not day.isdigit() else ():
-        with suppress(ValueError):
-            return datetime.strptime(day, form).date()
+    if len(day) == len("20190315") or not day.isdigit():  # strptime would take 2019111 for the first of November.
+        for form in _DATE_FORMATS:
+            with suppress(ValueError):
+                return datetime.strptime(day, form).date()
     raise ValueError("is not a date such as 20190315")
 
 

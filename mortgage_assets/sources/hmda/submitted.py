@@ -103,8 +103,9 @@ class Submitted:
     def completed(self) -> pa.Table:
         """The submitted records, with what the public rows that have passed say of their tracts and counties."""
         rows = self.rows
-        for place, facts in _FROM_PUBLIC_ROWS.items() if self._places else ():
-            known = pd.concat(self._places).groupby(place)[facts].first().reindex(rows[place].to_pandas())
+        places = pd.concat(self._places) if self._places else _SCHEMA.empty_table().to_pandas()
+        for place, facts in _FROM_PUBLIC_ROWS.items():
+            known = places.groupby(place)[facts].first().reindex(rows[place].to_pandas())
             for name in facts:
                 values = pa.array(known[name], _SCHEMA.field(name).type, from_pandas=True)
                 rows = rows.set_column(rows.column_names.index(name), name, values)

@@ -2,6 +2,7 @@
 
 import math
 import re
+import unicodedata
 from collections.abc import Callable, Mapping
 from datetime import date
 from typing import Any
@@ -34,6 +35,7 @@ _NUMBER = {".": _number_pattern(".", ","), ",": _number_pattern(",", ".")}
 
 def to_number(text: str, decimal: str = ".") -> float:
     """1,200.5, $1,200, (300), $(108.14), "$ -", which is 0, and 35%, which is 35."""
+    text = unicodedata.normalize("NFKC", text)
     if _ACCOUNTING_ZERO.fullmatch(text):
         return 0.0
     found = _NUMBER[decimal].fullmatch(text.upper().replace("−", "-"))

@@ -141,8 +141,9 @@ def _plainly_spelled(text: str) -> str:
 
 
 def category_key(text: str) -> str:
-    """Spellings with the same key are one category: Male and ' male', 1 and 1.0."""
-    return cells.code(_plainly_spelled(unicodedata.normalize("NFKC", text)))
+    """Spellings with the same key are one category: Male and ' male.', 1 and 1.0."""
+    spelled = _plainly_spelled(unicodedata.normalize("NFKC", text))
+    return cells.code(re.sub(r"(?<=[A-Za-z])\.$", "", spelled))
 
 
 def categories(column: pa.ChunkedArray) -> pd.Categorical:

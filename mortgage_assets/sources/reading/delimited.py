@@ -8,8 +8,8 @@ from itertools import islice, pairwise
 from pathlib import Path
 from typing import IO
 
+import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 import pyarrow.csv as pa_csv
 
 from mortgage_assets.errors import MortgageError
@@ -74,7 +74,7 @@ class DelimitedText:
                 pa_csv.ParseOptions(delimiter=self.delimiter, newlines_in_values=True, invalid_row_handler=skip_ragged),
                 pa_csv.ConvertOptions(column_types=dict.fromkeys(positions, pa.string())),
             ):
-                if any(pc.any(pc.match_substring(column, end)).as_py() for column in batch for end in "\n\r"):
+                if any(map(_may_span_lines, batch.columns)):
                     self._refuse_unclosed_quote()
                 yield pa.table(batch)
         except pa.ArrowInvalid as error:  # Its message may quote a row.
@@ -142,6 +142,12 @@ class DelimitedText:
                 count = f"{len(fields)} field{'' if len(fields) == 1 else 's'}"
                 raise MortgageError(f"line {line} has {count} where the header has {width}. Mend or remove it")
         self.short_remarks += len(footnotes)
+
+
+def _may_span_lines(column: pa.StringArray) -> bool:
+    """Whether any cell has a control character, as a line end is. A look at the bytes is quicker than a search."""
+    text = np.frombuffer(column.buffers()[2] or b"", np.uint8)
+    return bool(text.min(initial=ord(" ")) < ord(" "))
 
 
 def _unclosed_quote(line: int) -> MortgageError:

@@ -57,7 +57,7 @@ class TableFile:
             is_kept = _is_record(table, stored.column_names)
             if self._text or self._rows_above:  # Nobody adds totals to a Parquet file.
                 records = np.flatnonzero(is_kept)
-                found = records[totals.find(table.filter(is_kept), is_last, is_whole=is_last and start == 0)]
+                found = records[totals.find(table.filter(is_kept), is_first=start == 0, is_last=is_last)]
                 is_kept[found] = False
                 remarks += (start + found).tolist()
             self._dropped += (start + np.flatnonzero(~is_kept)).tolist()
@@ -85,7 +85,7 @@ class TableFile:
         count = len(positions) + (self._text.short_remarks if self._text else 0)
         if not count:
             return
-        what = "1 row that is a total or a footnote" if count == 1 else f"{count:,} rows that are totals or footnotes"
+        what = f"{count:,} {'row' if count == 1 else 'rows'} of totals, footnotes or units"
         where = f" ({'from ' if count > 1 else ''}{self._stored_place(positions[0])})" if positions else ""
         self.notes.append(f"{self.path.name}: left out {what}{where}.")
 

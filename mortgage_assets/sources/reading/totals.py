@@ -1,4 +1,4 @@
-"""Rows that a spreadsheet's user adds to a table and that are no records: totals and footnotes."""
+"""Rows that a spreadsheet's user adds to a table and that are no records: totals, footnotes and units."""
 
 import re
 
@@ -9,6 +9,8 @@ import pyarrow.compute as pc
 from mortgage_assets.sources.reading import columns
 
 _LABEL = r"(?i)^((grand |sub-? ?)?totals?\b.*|.* (sub)?total|sum|average|avg|mean|count):?$"
+_UNIT = re.compile(r"(?i)|[-=%$£€#]+|[(\[]\D*(000s?)?[)\]]|usd|dollars|percent|pct|months|years|days|points")
+"""What stands in a row of units or a rule below the header."""
 LABEL_COLUMNS = 3
 """A label stands in one of the first columns."""
 MAX_CLOSING_ROWS = 10
@@ -27,13 +29,13 @@ def is_footnote(text: str) -> bool:
     return len(text.split()) >= 3 or re.match(r"(?i)(source|notes?)\b|\(?\d[\d,]* (rows|records)|\*", text) is not None
 
 
-def find(table: pa.Table, is_last: bool, is_whole: bool) -> np.ndarray:
-    """Which rows are totals or footnotes.
+def find(table: pa.Table, is_first: bool, is_last: bool) -> np.ndarray:
+    """Which rows are totals, footnotes or units.
 
     Args:
         table: Some rows of text, trimmed, without empty rows.
+        is_first: They start the file.
         is_last: They end the file.
-        is_whole: They are all of the file.
     """
     found = np.zeros(len(table), bool)
     end = len(table)
@@ -42,8 +44,10 @@ def find(table: pa.Table, is_last: bool, is_whole: bool) -> np.ndarray:
         found[end] = True
     for position in range(min(LABEL_COLUMNS, table.num_columns)):
         found[_labeled_rows(table.slice(0, end), position, is_last)] = True
-    if is_whole and not found[:end].any() and _ends_in_sums(table.slice(0, end)):
+    if is_first and is_last and not found[:end].any() and _ends_in_sums(table.slice(0, end)):
         found[end - 1] = True
+    if is_first and len(table) > 1 and all(_UNIT.fullmatch(column[0].as_py()) for column in table.columns):
+        found[0] = True
     return found
 
 
