@@ -56,7 +56,7 @@ SOURCES = (
         offers=_OFFERS
         | {
             "scheduled_fetch": "mortgage_assets.sources.hmda.fetch:fetch_next",
-            "features": "mortgage_assets.sources.hmda_features:MODERN",
+            "features": "mortgage_assets.sources.hmda.features:MODERN",
             "applicants": "mortgage_assets.sources.hmda.study:Applicants",
             "recognize_sheet": "mortgage_assets.sources.hmda.submission:recognize",
             "register_in": "mortgage_assets.sources.hmda.offers:register_in",
@@ -71,6 +71,6 @@ SOURCES = (
         built_in_study="denial_historic",
         settings=("lender",),
         plausible_auc=0.85,
-        offers=_OFFERS | {"features": "mortgage_assets.sources.hmda_features:HISTORIC"},
+        offers=_OFFERS | {"features": "mortgage_assets.sources.hmda.features:HISTORIC"},
     ),
 )
