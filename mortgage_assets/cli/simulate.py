@@ -11,23 +11,34 @@ from mortgage_assets.warehouse.ownership import claim
 
 DEMO_LOANS = {2007: 4000, 2008: 4000, 2009: 4000, 2019: 8000, 2021: 25_000, 2022: 35_000, 2023: 45_000, 2025: 5000}
 DEMO_RECORDS = {2022: 30_000, 2023: 30_000}
+FIRST_YEARS = {"vintages": 1999, "acquisitions": 2000, "years": 2007}
+LAST_YEAR = 2025
 
 
 def _years(_: click.Context, option: click.Parameter, text: str | None) -> list[int] | None:
     if text is None:
         return None
-    first, spans = 1999 if option.name == "vintages" else 2007, [part.split("-") for part in text.split(",") if part]
-    if not all(year.strip().isdigit() and first <= int(year) <= 2025 for span in spans for year in span):
-        raise click.BadParameter(f"takes years from {first} to 2025, such as 2007-2009,2019")
+    first = FIRST_YEARS[str(option.name)]
+    spans = [part.split("-") for part in text.split(",") if part]
+    if not all(year.strip().isdigit() and first <= int(year) <= LAST_YEAR for span in spans for year in span):
+        raise click.BadParameter(f"takes years from {first} to {LAST_YEAR}, such as 2007-2009,2019")
     return [year for span in spans for year in range(int(span[0]), int(span[-1]) + 1)]
 
 
 @main.command()
 @click.argument("folder", required=False, type=click.Path(file_okay=False, path_type=Path))
 @click.option("--vintages", callback=_years, metavar="YEARS", help="Freddie Mac vintages, such as 2007-2009,2019.")
-@click.option("--loans", type=click.IntRange(1, 9_999_999), default=10_000, show_default=True, help="Loans a vintage.")
+@click.option("--loans", type=click.IntRange(1, 9_999_999), default=10_000, show_default=True, help="Loans a year.")
 @click.option("--release", type=click.IntRange(29, 48), default=48, show_default=True, help="Freddie Mac's layout.")
 @click.option("--full", "is_full", is_flag=True, help="Nested quarterly zips, like the full data set.")
+@click.option("--acquisitions", callback=_years, metavar="YEARS", help="Fannie Mae acquisition years: four files each.")
+@click.option(
+    "--fannie-layout",
+    type=click.Choice(["108", "110", "113", "114", "pair"]),
+    default="113",
+    show_default=True,
+    help="The single file's number of fields, or the older pair of files.",
+)
 @click.option("--years", callback=_years, metavar="YEARS", help="HMDA years.")
 @click.option("--records", type=click.IntRange(1), default=30_000, show_default=True, help="Records a year.")
 @click.option(
@@ -43,6 +54,7 @@ def simulate(
     home: Home,
     folder: Path | None,
     vintages: list[int] | None,
+    acquisitions: list[int] | None,
     loans: int,
     years: list[int] | None,
     records: int,
@@ -51,10 +63,17 @@ def simulate(
     """Write invented files in the agencies' layouts, to FOLDER or the home's `simulated` folder."""
     from mortgage_assets.sources.simulate.files import write_files
 
-    if vintages is None and years is None:
-        vintages, years = list(DEMO_LOANS), list(DEMO_RECORDS)
-    sizes = dict.fromkeys(vintages or (), loans), dict.fromkeys(years or (), records)
-    for path in write_files(folder or home.root / "simulated", *sizes, **options):
+    if vintages is None and acquisitions is None and years is None:
+        vintages = list(DEMO_LOANS)
+        years = list(DEMO_RECORDS)
+    paths = write_files(
+        folder or home.root / "simulated",
+        vintages=dict.fromkeys(vintages or (), loans),
+        acquisitions=dict.fromkeys(acquisitions or (), loans),
+        years=dict.fromkeys(years or (), records),
+        **options,
+    )
+    for path in paths:
         click.echo(path)
     click.echo("These files are SIMULATED, and prove nothing about real loans.", err=True)
 
@@ -67,9 +86,13 @@ def demo(home: Home) -> int:
 
     home = Home(home.root / "demo")
     claim(home)
-    if len(list(home.raw.glob("*.zip"))) < len(DEMO_LOANS) + len(DEMO_RECORDS):
+    present = [path.name for path in home.raw.glob("*.zip")]
+    vintages = {year: loans for year, loans in DEMO_LOANS.items() if f"sample_{year}.zip" not in present}
+    records = [name for name in present if not name.startswith("sample_")]
+    years = {year: size for year, size in DEMO_RECORDS.items() if not any(str(year) in name for name in records)}
+    if vintages or years:
         click.echo(f"Writing simulated files to {home.raw}", err=True)
-        write_files(home.raw, DEMO_LOANS, DEMO_RECORDS)
+        write_files(home.raw, vintages, years)
     code = build_and_report(home)
     click.echo(f"All of this is SIMULATED. Open {home.reports / 'index.html'}, or try: mortgage ui --home {home.root}")
     return code

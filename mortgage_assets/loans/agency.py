@@ -18,7 +18,7 @@ STUDY_ROWS = "mortgage_assets.loans.study:study_rows"
 STUDY_SETTINGS = ("label", "horizon_months")
 PLAUSIBLE_AUC = 0.90
 OFFERS = {
-    "features": "mortgage_assets.sources.offered:FREDDIE",
+    "features": "mortgage_assets.loans.features:CATALOG",
     "observed_loss": "mortgage_assets.loans.study:observed_loss",
     "origination_quarters": "mortgage_assets.loans.lookup:origination_quarters",
 }
@@ -35,7 +35,7 @@ class Agency:
     vintages: Family
     tables: LoanTables
     vintage_step: str
-    """The first step of a vintage. It keeps a `Provenance`, and counts the loans in its sizes."""
+    """The first step of a vintage. It keeps a `Provenance`, and the first of its sizes is the number of loans."""
     relief_reported_from: date
     """The first month in which its files show forbearance."""
     prefix: str = ""

@@ -7,6 +7,8 @@ from mortgage_assets.warehouse.stage import Stage
 MAX_SHARE_WITHOUT_HISTORY = 0.01
 MATURE_AFTER_DAYS = 334
 """From the first day of month 1 to the first day of month 12."""
+REPLACEMENT_SIZE = 0.8
+"""Files that replace a lost one are at least this share of its size. Anything smaller may be a sample."""
 
 
 def loan_sample(loan_ids: Sequence[str]) -> list[dict[str, str]]:

@@ -33,7 +33,7 @@ def history_in(agency: Agency, reader: Reader, loan_id: str, horizon_months: int
     """A loan's origination, labels and months; None if this agency does not have it."""
     loan_id = loan_id.strip().upper()
     with connect_loans(reader, agency, "*", "originations") as connection:
-        origination = connection.execute("FROM originations WHERE loan_id = ?", [loan_id]).to_arrow_table()
+        origination = connection.sql("FROM originations WHERE loan_id = ?", params=[loan_id]).to_arrow_table()
     if not origination.num_rows:
         return None
     with connect_loans(reader, agency, str(origination["vintage"][0].as_py())) as connection:

@@ -9,8 +9,8 @@ from mortgage_assets.loans.histories import connect_loans, provenance, rows_sql
 from mortgage_assets.loans.schemas import CREDIT_EXITS
 from mortgage_assets.sources.agency import describe_study, draft_from
 from mortgage_assets.sources.interface import SOURCES
-from mortgage_assets.sources.offered import select_list
 from mortgage_assets.studies.draft import Draft
+from mortgage_assets.studies.features import select_list
 from mortgage_assets.warehouse.catalogue import connect
 from mortgage_assets.warehouse.manifest import Manifest
 from mortgage_assets.warehouse.schema import literal
@@ -59,7 +59,7 @@ def study_rows(stage: Stage) -> Draft:
         )
         [(sampled, underwritten, in_view)] = counts.fetchall()
         funnel = {
-            "Loans read": sum(manifest.sizes["loans"] for manifest in vintages),
+            "Loans read": sum(next(iter(manifest.sizes.values())) for manifest in vintages),
             "In the seeded sample": sampled,
             "Not a relief refinance": underwritten,
             "Not removed or lost from view in the window": in_view,

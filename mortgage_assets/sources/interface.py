@@ -33,6 +33,10 @@ class Source:
     """Takes a Member and its first rows. If they are this source's, it fills the member in and returns True."""
     survey: str = ""
     """Takes a recognized Member and perhaps the top of its text, and counts its rows by period."""
+    review_files: str = ""
+    """Takes all of its Members after a scan, and corrects in place what one file alone could not tell."""
+    is_replaced: str = ""
+    """Takes a Member that can no longer be read and its partition's readable ones: whether those take its place."""
     study_rows: str = ""
     """Takes the Stage of `study_dataset` and returns a Draft. Without it the source has no studies."""
     built_in_study: str = ""
@@ -50,6 +54,10 @@ class Source:
 
     def owns(self, family: Family, key: str) -> bool:
         return family in self.families and self.has_key(key)
+
+    def reads(self, file_kind: str) -> bool:
+        """Whether it is the source that recognizes this kind of file."""
+        return bool(self.recognize) and any(file_kind in family.file_kinds for family in self.families)
 
     def offer(self, name: str) -> Any:
         """The function or object that it offers under this name, or None."""

@@ -1,6 +1,7 @@
 """The files that a home knows: read in place, remembered, and opened again only when they change."""
 
 import os
+import pkgutil
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import asdict, dataclass, field
@@ -79,7 +80,8 @@ def scan(home: Home, add: Iterable[Path] = ()) -> Inventory:
     claim(home)
     added = [stored_name(home, path) for path in add]
     with home.lock("inputs"):
-        state, before = _load(home), _load(home)
+        state = _load(home)
+        before = _load(home)
         state["paths"] = list(dict.fromkeys([*state["paths"], *added]))
         state["removed"] = [r for r in state["removed"] if not any(Path(r).is_relative_to(a) for a in added)]
         present = dict(_candidates(home, state))
@@ -87,7 +89,8 @@ def scan(home: Home, add: Iterable[Path] = ()) -> Inventory:
         if state.get("readers") != (readers := _readers_version()):
             state["readers"] = readers
             for entry in files.values():
-                if entry["problems"] or entry["unknown"]:  # A later reader may know what an earlier one did not.
+                # A later reader may know what an earlier one did not.
+                if entry["problems"] or entry["unknown"] or not all(member["rows"] for member in entry["members"]):
                     entry["stat"] = []
         changed = [name for name, stat in present.items() if files.get(name, {}).get("stat") != stat]
         if changed:
@@ -104,7 +107,7 @@ def scan(home: Home, add: Iterable[Path] = ()) -> Inventory:
                 disable=None,
             )
             files.update(zip(changed, found, strict=True))
-            _survey_mixed_vintages(home, files, present)
+            _review(home, files, present)
         mistakes = _drop_mistakes(home, state, added)
         # A file that has gone is remembered, so that what was built from it stays, unless it has only moved.
         here = {m["content"] for name in present if name in files for m in files[name]["members"]}
@@ -114,7 +117,7 @@ def scan(home: Home, add: Iterable[Path] = ()) -> Inventory:
                 del files[name]
         if state != before:
             write_json(home.root / "inputs.json", state)
-    inventory = _summarise(home, state)
+    inventory = _summarize(home, state)
     inventory.problems += mistakes
     return inventory
 
@@ -130,32 +133,29 @@ def _identify(home: Home, name: str, stat: list[int], old: list[dict[str, Any]])
     try:
         members, problems, unknown = identify(home.root / name, home.scratch)
     except OSError as error:  # The disk or the permissions may be at fault, so look again next time.
-        members, problems, unknown, stat = [], [f"{Path(name).name}: {error.strerror}."], [], []
+        members, unknown, stat = [], [], []
+        problems = [f"{Path(name).name}: {error.strerror}."]
     records: list[Any] = [asdict(member) | {"path": ""} for member in members]
-    if lost := [
-        m for m in old if not any((m["kind"], m["rows"].keys()) == (r["kind"], r["rows"].keys()) for r in records)
-    ]:
-        # What a spoilt file used to hold keeps its partitions, which are then stale instead of gone.
-        problems = problems or ([] if members else [f"{Path(name).name}: it no longer holds data of a known kind."])
-        records += [m | {"trouble": problems[0]} for m in lost if problems]
+    held = [(member.kind, set(member.rows)) for member in members]
+    lost = [record for record in old if (record["kind"], set(record["rows"])) not in held]
+    if lost and not members and not problems:
+        problems = [f"{Path(name).name}: it no longer holds data of a known kind."]
+    if problems:  # What a spoiled file used to hold keeps its partitions, which are then stale instead of gone.
+        records += [record | {"trouble": problems[0]} for record in lost]
     return {"stat": stat, "members": records, "problems": problems, "unknown": unknown}
 
 
-def _survey_mixed_vintages(home: Home, files: dict[str, Any], present: dict[str, Any]) -> None:
-    from mortgage_assets.sources.identify import survey_in_full
-
+def _review(home: Home, files: dict[str, Any], present: dict[str, list[int]]) -> None:
+    """Let each source look at all of its readable files together."""
     records = [(name, record) for name in present for record in files[name]["members"] if not record["trouble"]]
-    spanned = {
-        key for _, r in records if r["kind"] == "originations" and len(keys := Member(**r).keys) > 1 for key in keys
-    }
-    for name, record in records:
-        member = Member(**record | {"path": str(home.root / name)})
-        if not member.is_surveyed and spanned.intersection(member.keys):
-            try:
-                survey_in_full(member)
-            except MortgageError:
-                continue  # Reading it will say the same, against its vintage.
-            record.update(rows=member.rows, is_surveyed=True)
+    for source in SOURCES.values():
+        own = [(name, record) for name, record in records if source.reads(record["kind"])]
+        if not source.review_files or not own:
+            continue
+        members = [Member(**record | {"path": str(home.root / name)}) for name, record in own]
+        pkgutil.resolve_name(source.review_files)(members)
+        for (_, record), member in zip(own, members, strict=True):
+            record.update(asdict(member), path="")
 
 
 def _drop_mistakes(home: Home, state: dict[str, Any], added: list[str]) -> list[str]:
@@ -173,8 +173,10 @@ def _drop_mistakes(home: Home, state: dict[str, Any], added: list[str]) -> list[
     return list(dict.fromkeys(problems))
 
 
-def _summarise(home: Home, state: dict[str, Any]) -> Inventory:
-    inventory, by_content, unknown = Inventory(), dict[str, Member](), []
+def _summarize(home: Home, state: dict[str, Any]) -> Inventory:
+    inventory = Inventory()
+    by_content: dict[str, Member] = {}
+    unknown: list[str] = []
     for name, entry in sorted(state["files"].items()):
         path = home.root / name
         if is_present := path.is_file():
@@ -189,30 +191,33 @@ def _summarise(home: Home, state: dict[str, Any]) -> Inventory:
             if member.content not in by_content or by_content[member.content].trouble:
                 by_content[member.content] = member
     if unknown:
-        inventory.notes.append(f"Passed over, as no known layout: {', '.join(unknown[:8])}{' …' * (len(unknown) > 8)}")
+        more = " …" if len(unknown) > 8 else ""
+        inventory.notes.append(f"Passed over, as no known layout: {', '.join(unknown[:8])}{more}")
     inventory.members = list(by_content.values())
     return inventory
 
 
 def remembered(home: Home) -> Inventory:
     """The inventory as of the last scan."""
-    return _summarise(home, _load(home))
+    return _summarize(home, _load(home))
 
 
 def hashes_of_partition(home: Home, step: Step, key: str, found: Inventory) -> list[str]:
     return sorted(member.content for member in found.of(step.family, key))
 
 
+def _is_replaced(lost: Member, usable: list[Member]) -> bool:
+    sources = [source for source in SOURCES.values() if source.is_replaced and source.reads(lost.kind)]
+    return any(pkgutil.resolve_name(source.is_replaced)(lost, usable) for source in sources)
+
+
 def readable(home: Home, family: Family, key: str) -> list[Member]:
     """A partition's files. One that cannot be read stops the build, unless others have taken its place."""
     members = remembered(home).of(family, key)
     usable = [member for member in members if not member.trouble]
-    for lost in members:
-        heirs = [m for m in usable if m.kind == lost.kind != "hmda" and m.rows.keys() & lost.rows.keys()]
-        is_covered = not lost.is_surveyed or lost.rows.keys() <= {q for m in heirs for q in m.rows}
-        is_covered = is_covered or not all(m.is_surveyed for m in heirs)
-        if lost.trouble and not (is_covered and sum(m.size for m in heirs) >= 0.8 * lost.size):
-            raise MortgageError(lost.trouble)
+    for member in members:
+        if member.trouble and not _is_replaced(member, usable):
+            raise MortgageError(member.trouble)
     if not usable:
         raise MortgageError(f"No input file has rows of {key}. Add one with `mortgage run PATH`.")
     return usable

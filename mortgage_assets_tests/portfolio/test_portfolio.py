@@ -5,15 +5,18 @@ from mortgage_assets.analyses.portfolio import transitions
 from mortgage_assets.analyses.portfolio.forecast import forecasts
 from mortgage_assets.sources.reading import blocks
 from mortgage_assets.sources.simulate.freddie import write_vintage
-from mortgage_assets_tests.support import build, origination, performance, query, save, up_to, value
+from mortgage_assets_tests.loan_files import origination, performance
+from mortgage_assets_tests.support import build, query, save, up_to, value
 
 
 def test_only_observed_pairs_of_consecutive_months_count(home, tmp_path):
     histories = {1: {3: 0, 4: 1, 6: 3, 7: 9, 8: "RA"}, 2: {9: 0, 10: "XX", 11: 0}}
     rows = "".join(
-        performance(f"F19Q1000000{n}", 201900 + m, f4=late) for n, h in histories.items() for m, late in h.items()
+        performance(f"F19Q1000000{n}", 201900 + m, months_late=late)
+        for n, h in histories.items()
+        for m, late in h.items()
     )
-    rows += performance("F19Q10000002", 201912, f9="01", f3=0)
+    rows += performance("F19Q10000002", 201912, exit_code="01", balance_usd=0)
     folder = save(tmp_path / "in", a=origination("F19Q10000001") + origination("F19Q10000002"), b=rows)
     found = query(
         build(home, folder, only=up_to("transitions")),

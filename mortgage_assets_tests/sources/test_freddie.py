@@ -6,9 +6,11 @@ import pandas as pd
 import pytest
 
 from mortgage_assets.errors import MortgageError
-from mortgage_assets.sources import identify, inventory
+from mortgage_assets.sources import inventory
+from mortgage_assets.sources.freddie import survey
 from mortgage_assets.warehouse.stage import GateError
-from mortgage_assets_tests.support import build, origination, performance, problems, query, save, value, vintage, zipped
+from mortgage_assets_tests.loan_files import origination, performance, vintage
+from mortgage_assets_tests.support import build, problems, query, save, value, zipped
 
 LOANS, ROWS = vintage(late=[3])
 
@@ -50,8 +52,19 @@ def test_a_resaved_copy_gives_the_clean_result(tmp_path, resave):
 
 @pytest.mark.parametrize("release", [19, 26, 30, 46, 47])
 def test_sentinels_are_mapped_column_by_column(home, tmp_path, release):
-    unknown = origination("F19Q10000001", release, f1=9999, f6=999, f7=99, f9=999, f10=999, f12=999, f14=9, f19="00")
-    lookalike = origination("F19Q10000002", release, f12=99, f11="199000.00", f22=99, f10=9)
+    unknown = origination(
+        "F19Q10000001",
+        release,
+        credit_score=9999,
+        insurance_pct=999,
+        units=99,
+        cltv_pct=999,
+        dti_pct=999,
+        ltv_pct=999,
+        channel=9,
+        postal_prefix="00",
+    )
+    lookalike = origination("F19Q10000002", release, ltv_pct=99, balance_usd="199000.00", term_months=99, dti_pct=9)
     first, second = query(build(home, save(tmp_path / "in", a=unknown + lookalike)), "FROM freddie_originations").iloc
     assert (
         first[["credit_score", "insurance_pct", "units", "cltv_pct", "dti_pct", "ltv_pct", "channel", "postal_prefix"]]
@@ -69,8 +82,8 @@ def test_sentinels_are_mapped_column_by_column(home, tmp_path, release):
 
 def test_the_two_layouts_of_31_fields_are_told_apart(home, tmp_path):
     old, new = (
-        origination("F19Q10000001", 30, f29="Y", f28="H"),
-        origination("F19Q20000001", 47, f28="Y", f27="H", f31=712),
+        origination("F19Q10000001", 30, is_relief_refinance="Y", programme="H"),
+        origination("F19Q20000001", 47, is_relief_refinance="Y", programme="H", vantage_score=712),
     )
     found = query(build(home, save(tmp_path / "in", a=old, b=new)), "FROM freddie_originations")
     assert found["is_relief_refinance"].all() and (found["programme"] == "H").all()
@@ -78,7 +91,7 @@ def test_the_two_layouts_of_31_fields_are_told_apart(home, tmp_path):
 
 
 def test_old_ids_and_several_vintages_in_one_file(home, tmp_path, monkeypatch):
-    monkeypatch.setattr(identify, "SURVEY_BYTES", 0)
+    monkeypatch.setattr(survey, "SURVEY_BYTES", 0)
     (a, b), (c, d) = vintage(range(400), quarter="F199Q4"), vintage(quarter="F112Q1")
     built = build(home, save(tmp_path / "in", harp=a + c, harp_time=b + d))
     counts = query(built, "SELECT vintage, count(*) FROM freddie_performance GROUP BY 1 ORDER BY 1")
@@ -90,13 +103,13 @@ def test_old_ids_and_several_vintages_in_one_file(home, tmp_path, monkeypatch):
 def test_a_loss_is_positive_under_every_convention(home, tmp_path, release, parts, loss, end):
     """The amounts are the user guide's own test case."""
     money = {
-        "f27": 96721.02,
-        "f28": 32272.58,
-        "f15": parts * 37348.78,
-        "f14": parts * 27843.41,
-        "f17": -parts * 15139.83,
+        "removal_balance_usd": 96721.02,
+        "accrued_interest_usd": 32272.58,
+        "sale_proceeds_usd": parts * 37348.78,
+        "insurance_recovery_usd": parts * 27843.41,
+        "expenses_usd": -parts * 15139.83,
     }
-    row = performance("F19Q10000001", 201906, release, f9="09", f22=loss * 78941.24, **money)
+    row = performance("F19Q10000001", 201906, release, exit_code="09", loss_usd=loss * 78941.24, **money)
     loan = origination("F19Q10000001", release)
     built = build(home, save(tmp_path / "in", a=loan.replace("\n", end), b=row.replace("\n", end)))
     assert query(built, "SELECT loss_usd, expenses_usd, sale_proceeds_usd FROM freddie_performance").iloc[
@@ -106,8 +119,19 @@ def test_a_loss_is_positive_under_every_convention(home, tmp_path, release, part
 
 
 def test_a_loss_that_is_not_its_parts_is_noted_and_letters_are_no_amounts(home, tmp_path):
-    rows = performance("F19Q10000001", 201906, f9="09", f22=-500, f27=900, f15=100)
-    rows += performance("F19Q10000002", 201906, f4="R", f9="09", f22=-7, f15="U", f7="N", f6=-1)
+    rows = performance(
+        "F19Q10000001", 201906, exit_code="09", loss_usd=-500, removal_balance_usd=900, sale_proceeds_usd=100
+    )
+    rows += performance(
+        "F19Q10000002",
+        201906,
+        months_late="R",
+        exit_code="09",
+        loss_usd=-7,
+        sale_proceeds_usd="U",
+        defect_month="N",
+        months_left=-1,
+    )
     built = build(home, save(tmp_path / "in", a=vintage([1, 2])[0], b=rows))
     assert "1 of 1 losses differ" in built.manifest("freddie_originations", "2019").notes[0]
     assert query(built, "FROM freddie_performance")["loss_usd"].tolist() == [500, 7]
@@ -116,7 +140,7 @@ def test_a_loss_that_is_not_its_parts_is_noted_and_letters_are_no_amounts(home, 
 def test_releases_before_19_are_named(home, tmp_path):
     folder = save(
         tmp_path / "in",
-        a=origination("F109Q1000001", 19, f8="O"),
+        a=origination("F109Q1000001", 19, occupancy="O"),
         b="|".join(performance("F109Q1000001", 200903).split("|")[:23]),
     )
     assert problems(home, folder).count("before Release 19") == 2
@@ -167,18 +191,18 @@ def test_originations_alone_load_without_a_cohort(home, tmp_path):
 @pytest.mark.parametrize(
     ("loans", "rows", "message"),
     [
-        (LOANS + origination("F19Q10000001", f1=700), ROWS, "unique_key.*loan_id"),
-        (LOANS, ROWS + performance("F19Q10000001", 201903, f4=1), "unique_key.*loan_id and month"),
+        (LOANS + origination("F19Q10000001", credit_score=700), ROWS, "unique_key.*loan_id"),
+        (LOANS, ROWS + performance("F19Q10000001", 201903, months_late=1), "unique_key.*loan_id and month"),
         (LOANS, ROWS + performance("F19Q10000777", 201903), "performance_has_origination.*\n.*F19Q10000777"),
         (vintage(quarter="F26Q5")[0], vintage(quarter="F26Q6")[1], "share no loan"),
         (LOANS, vintage(range(1, 39))[1], "2 of 40 mature loans have no performance"),
         (
-            LOANS + origination("F19Q10000099", f1=900),
+            LOANS + origination("F19Q10000099", credit_score=900),
             ROWS,
             "few_rejected_rows.*\n.*line=41.*credit_score '900' is over 850",
         ),
-        (LOANS, ROWS + performance("F19Q10000001", 202401, f9="55"), "exit_code '55' is not one of"),
-        (LOANS, ROWS.replace("|199000.00|0|", "|199000.00||"), "559 of 560 rows have no months late"),
+        (LOANS, ROWS + performance("F19Q10000001", 202401, exit_code="55"), "exit_code '55' is not one of"),
+        (LOANS, ROWS.replace("|199000.00|0|", "|199000.00||"), "559 of 560 rows have no delinquency status"),
     ],
     ids=["loan twice", "month twice", "orphan", "format examples", "cut short", "range", "code", "no status"],
 )
@@ -227,3 +251,9 @@ def test_a_vanished_quarter_is_never_dropped_quietly(home, tmp_path):
     inventory.forget(built, "c")
     inventory.forget(built, "d")
     assert len(tables(build(home))[0]) == 40 and (folder / "c").exists()
+
+
+def test_unknown_insurance_is_none_at_an_ltv_of_80_or_less(home, tmp_path):
+    loans = [origination(f"F24Q400000{ltv}", 47, insurance_pct=999, ltv_pct=ltv) for ltv in (80, 81)]
+    found = query(build(home, save(tmp_path / "in", a="".join(loans))), "FROM freddie_originations")
+    assert found["insurance_pct"].fillna(-1).tolist() == [0, -1]

@@ -1,7 +1,6 @@
 """Freddie Mac's layouts from Release 19 on: how to tell them apart, and what each field means."""
 
 import re
-from collections import Counter
 from datetime import date
 from functools import partial
 
@@ -9,7 +8,6 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from mortgage_assets.errors import MortgageError
 from mortgage_assets.sources.freddie.tables import FREDDIE_ORIGINATIONS, FREDDIE_PERFORMANCE
 from mortgage_assets.sources.reading import cells
 from mortgage_assets.sources.reading.blocks import Field, amount, spread
@@ -18,6 +16,7 @@ from mortgage_assets.sources.reading.member import Member
 from mortgage_assets.warehouse.schema import flag
 
 LOAN_ID = re.compile(r"[FA](?:\d\dQ\d{8}|1\d\dQ\d{7})", re.ASCII)
+HIGHEST_UNINSURED_LTV = 80
 _SHARED = """credit_score first_payment_month is_first_time_buyer maturity_month msa insurance_pct units occupancy
 cltv_pct dti_pct balance_usd ltv_pct rate_pct channel has_prepayment_penalty amortisation state property_type
 postal_prefix loan_id purpose term_months borrowers seller""".split()  # noqa: SIM905
@@ -29,40 +28,6 @@ exit_month rate_pct deferred_balance_usd last_paid_month insurance_recovery_usd 
 expenses_usd legal upkeep taxes miscellaneous loss_usd modification_cost_usd step_rate deferral estimated_ltv_pct
 removal_balance_usd accrued_interest_usd is_disaster assistance month_modification_cost interest_bearing_balance
 insurance_cancelled servicer cramdown""".split()  # noqa: SIM905
-
-
-def recognise(member: Member, rows: list[list[str]]) -> bool:
-    """Fill in the member if these rows are Freddie Mac's. The loan id's place tells the two files apart."""
-    places = [next((i for i, cell in enumerate(row) if LOAN_ID.fullmatch(cell.upper())), None) for row in rows]
-    shapes = Counter((place, len(row)) for place, row in zip(places, rows, strict=True) if place is not None)
-    if not shapes or (shape := shapes.most_common(1)[0][0])[0] not in (0, 1, 19, 20) or shape[1] < 11:
-        return False
-    lead = shape[0] % 19  # A script may have put an index column in front.
-    width = shape[1] - lead
-    data = [row[lead:] for place, row in zip(places, rows, strict=True) if (place, len(row)) == shape]
-    if shape[0] < 19:
-        member.kind, names, is_too_old = "performance", PERFORMANCE, width < 24
-        is_new = width > 33 or any(any(row[32:]) for row in data)  # Lines may end in a spare separator.
-    else:
-        is_new = width >= 31 and sum(cells.code(row[30]).isdigit() for row in data) > len(data) / 2
-        member.kind, names = "originations", ORIGINATIONS_FROM_47 if is_new else ORIGINATIONS_TO_46
-        is_too_old = width < 26 or (width < 28 and any(row[7].upper() == "O" for row in data))
-        member.is_simulated = any(row[23].upper().startswith("SIMULATED") for row in data if len(row) > 23)
-    if is_too_old:
-        raise MortgageError(
-            f"it is a Freddie Mac {member.kind} file of {width} fields from before Release 19 (March 2018), when "
-            "codes and unknown values differed. Download the vintage again: every release reissues all vintages"
-        )
-    if any(any(row[len(names) :]) for row in data):
-        raise MortgageError(f"it is like a Freddie Mac {member.kind} file, but no known release has {width} fields")
-    member.layout = "47" if is_new else "46" if width > 30 else "26" if width > 26 else "23"
-    member.columns = [*["index"] * lead, *names[:width], *(f"empty_{i}" for i in range(len(names), width))]
-    first = next(i for i, place in enumerate(places) if place is not None)
-    # A damaged first row is to be rejected and counted, not passed over like a title.
-    while first and len(rows[first - 1]) > 3 and any(re.fullmatch(r"(19|20)\d{4}", c) for c in rows[first - 1]):
-        first -= 1
-    member.skip_lines = first
-    return True
 
 
 def loan_id(cell: str) -> str:
@@ -79,9 +44,11 @@ def id_bytes(ids: pa.Array) -> np.ndarray:
 
 def quarters(ids: np.ndarray) -> np.ndarray:
     """20191 for F19Q10000001, and for the older F119Q1000001."""
-    digits = np.ascontiguousarray(ids, "S12").view(np.uint8).reshape(-1, 12)[:, 1:6].astype(np.int32) - ord("0")
-    tens, units, _, quarter = np.where(digits[:, 2:3] > 9, digits[:, :4], digits[:, 1:]).T
-    return (np.where(tens == 9, 1900, 2000) + 10 * tens + units) * 10 + quarter
+    digits = np.ascontiguousarray(ids, "S12").view(np.uint8).reshape(-1, 12).astype(np.int32) - ord("0")
+    is_new_form = digits[:, 3:4] == ord("Q") - ord("0")
+    tens, units, _, quarter = np.where(is_new_form, digits[:, 1:5], digits[:, 2:6]).T
+    year = np.where(tens == 9, 1900, 2000) + 10 * tens + units
+    return year * 10 + quarter
 
 
 def quarter_names(ids: pa.Array) -> list[str]:
@@ -134,6 +101,7 @@ LOAN = Field("loan_id", FREDDIE_ORIGINATIONS.columns[1], loan_id, plain=LOAN_ID.
 
 
 def fields(member: Member) -> list[Field]:
+    """How each column of the file's table is read."""
     if member.kind == "originations":
         rules = _ORIGINATION_RULES | {"postal_prefix": partial(_postal_prefix, 3 if member.layout == "47" else 5)}
         return [LOAN, *(Field(c.name, c, rules[c.name]) for c in FREDDIE_ORIGINATIONS.columns if c.name in rules)]
@@ -149,11 +117,16 @@ def fields(member: Member) -> list[Field]:
 
 
 def finish_originations(table: pa.Table) -> pa.Table:
+    """Add what follows from several fields: the vintage, relief refinances and the lack of insurance."""
     is_relief = pc.or_(table["is_relief_refinance"].fill_null(False), table["earlier_loan_id"].is_valid())
     ids = table["loan_id"].combine_chunks()
     quarter = quarters(id_bytes(ids.dictionary))
+    # Release 47 gives some uninsured loans the code for unknown. At an LTV of 80 or less no insurance is needed.
+    needs_no_insurance = pc.less_equal(table["ltv_pct"], HIGHEST_UNINSURED_LTV).fill_null(False)
+    insurance = pc.if_else(needs_no_insurance, table["insurance_pct"].fill_null(0), table["insurance_pct"])
     return (
-        table.drop_columns("is_relief_refinance")
+        table.drop_columns(["is_relief_refinance", "insurance_pct"])
+        .append_column("insurance_pct", insurance)
         .append_column("is_relief_refinance", is_relief)
         .append_column("vintage", spread(pa.array(quarter // 10, pa.int16()), ids.indices))
         .append_column("quarter", spread(pa.array(quarter % 10, pa.int8()), ids.indices))
@@ -172,12 +145,15 @@ def finish_performance(member: Member, table: pa.Table) -> pa.Table:
     """
     columns = dict(zip(table.column_names, table.columns, strict=True))
     recoveries = ["insurance_recovery_usd", "sale_proceeds_usd", "other_recovery_usd"]
-    for name in recoveries if member.layout == "47" else ["expenses_usd", "loss_usd"]:
+    stored_negative = recoveries if member.layout == "47" else ["expenses_usd", "loss_usd"]
+    for name in stored_negative:
         columns[name] = pc.subtract(0.0, columns[name])
     if member.layout != "47" and (loss := columns["loss_usd"]).null_count < len(loss):
         parts = pc.subtract(columns["removal_balance_usd"], columns["sale_proceeds_usd"])
-        for name in ("accrued_interest_usd", "expenses_usd", "insurance_recovery_usd", "other_recovery_usd"):
-            parts = (pc.subtract if name in recoveries else pc.add)(parts, columns[name].fill_null(0.0))
+        for name in ("accrued_interest_usd", "expenses_usd"):
+            parts = pc.add(parts, columns[name].fill_null(0.0))
+        for name in ("insurance_recovery_usd", "other_recovery_usd"):
+            parts = pc.subtract(parts, columns[name].fill_null(0.0))
         is_flipped = pc.less(pc.multiply(parts, loss), 0).fill_null(False)
         columns["loss_usd"] = pc.if_else(is_flipped, pc.negate(loss), loss)
     return pa.table(columns)

@@ -10,6 +10,7 @@ import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 from mortgage_assets.errors import MortgageError
+from mortgage_assets.loans import gates
 from mortgage_assets.sources import inventory
 from mortgage_assets.sources.freddie import layouts, releases
 from mortgage_assets.sources.freddie.releases import Download, among
@@ -19,14 +20,14 @@ from mortgage_assets.sources.reading.member import Member
 from mortgage_assets.warehouse.catalogue import connect, scan
 from mortgage_assets.warehouse.stage import Stage
 
-MAX_SHARE_WITHOUT_HISTORY = 0.01
-MATURE_AFTER_DAYS = 334
+MAX_ORPHANS_KEPT = 100_000
+"""With files that share no loan, more would only fill the memory."""
 
 
 def build(stage: Stage) -> None:
-    members = sorted(
-        inventory.readable(stage.home, stage.step.family, stage.key), key=lambda m: (min(m.rows), m.content)
-    )
+    """Read the files that speak for the vintage, and publish both tables together."""
+    members = inventory.readable(stage.home, stage.step.family, stage.key)
+    members.sort(key=lambda member: (min(member.rows), member.content))
     stage.origin = ", ".join(member.name for member in members)
     if all(member.kind == "performance" for member in members):
         raise MortgageError(
@@ -36,7 +37,9 @@ def build(stage: Stage) -> None:
     if releases.files_compete(members, stage.key):
         downloads = sorted(releases.choose(members, stage.key), key=lambda d: d.loans[0])
         _note_superseded(stage, members, downloads)
-    accounts, draft = Accounts(stage), stage.folder / "originations.parquet"
+
+    accounts = Accounts(stage)
+    draft = stage.folder / "originations.parquet"
     originations = [d for d in downloads if d.member.kind == "originations"]
     histories = [d for d in downloads if d.member.kind == "performance"]
     kept = _read_originations(stage, accounts, originations, draft)
@@ -52,7 +55,9 @@ def build(stage: Stage) -> None:
         if table in stage.staged:
             stage.sizes[what] = pq.read_metadata(stage.staged[table]).num_rows
     if any(d.member.layout == "23" for d in histories):
-        stage.notes.append("Its performance is from before Release 24, whose months late are offset by one month.")
+        stage.notes.append(
+            "Its performance is from before Release 24, whose delinquency status is offset by one month."
+        )
 
 
 def _note_superseded(stage: Stage, members: list[Member], downloads: list[Download]) -> None:
@@ -102,13 +107,17 @@ def _read_originations(stage: Stage, accounts: Accounts, downloads: list[Downloa
 def _read_performance(
     stage: Stage, accounts: Accounts, downloads: list[Download], loans: np.ndarray, unreadable_originations: int
 ) -> int:
-    kept, unknown, orphans = 0, 0, set[bytes]()
+    kept = 0
+    unknown = 0
+    orphans: set[bytes] = set()
     with stage.writer(FREDDIE_PERFORMANCE, is_bulk=True) as write:
         for download in downloads:
             found = []
             for table, ids in _rows(stage, accounts, download):
-                if not (is_known := among(ids, loans)).all():
-                    orphans.update(ids[~is_known][:10_000].tolist() if len(orphans) < 100_000 else ())
+                is_known = among(ids, loans)
+                if not is_known.all():
+                    if len(orphans) < MAX_ORPHANS_KEPT:
+                        orphans.update(ids[~is_known].tolist())
                     known = table.filter(pc.is_in(table["loan_id"], pa.array(ids[is_known].astype(str), pa.string())))
                     accounts.set_aside += table.num_rows - known.num_rows
                     table = known
@@ -119,52 +128,48 @@ def _read_performance(
             download.loans = releases.of_vintage(found, stage.key)
             # A loan whose origination line was unreadable takes its history with it.
             if len(orphans) > unreadable_originations:
-                message = (
-                    f"{len(orphans):,} loans of {download.member.name} have no origination"
-                    if len(download.loans)
-                    else f"{download.member.name} and the origination files share no loan. Freddie Mac's format "
-                    "examples are like this, and so are files from either side of Release 27, which changed the ids"
-                )
-                sample = [{"loan_id": loan.decode()} for loan in sorted(orphans)[:5]]
-                stage.check("performance_has_origination", False, message, sample)
-    message = f"The history of {len(orphans):,} loans is left out, as their origination lines are unreadable."
-    stage.check("performance_has_origination", True, message if orphans else "every loan has one")
-    stage.notes += [message] * bool(orphans)
-    # A month of unknown status is not a late one, so a blanked column would make every loan good.
-    stage.check("delinquency_is_known", 2 * unknown <= kept, f"{unknown:,} of {kept:,} rows have no months late")
+                _fail_for_orphans(stage, download, orphans)
+    gates.pass_with_orphans(stage, len(orphans))
+    gates.check_delinquency_is_known(stage, unknown, kept)
     return kept
+
+
+def _fail_for_orphans(stage: Stage, download: Download, orphans: set[bytes]) -> None:
+    message = f"{len(orphans):,} loans of {download.member.name} have no origination"
+    if not len(download.loans):
+        message = (
+            f"{download.member.name} and the origination files share no loan. Freddie Mac's format examples are like "
+            "this, and so are files from either side of Release 27, which changed the ids"
+        )
+    sample = gates.loan_sample([loan.decode() for loan in sorted(orphans)])
+    stage.check("performance_has_origination", False, message, sample)
 
 
 def _write_originations(
     stage: Stage, draft: Path, loans: np.ndarray, originations: list[Download], histories: list[Download]
 ) -> None:
     """Add each loan's cut-off month, which is that of the performance file that has or should have its rows."""
-    cutoff, has_rows = np.zeros(len(loans), np.int32), np.zeros(len(loans), bool)
+    cutoff = np.zeros(len(loans), np.int32)
+    has_rows = np.zeros(len(loans), bool)
     for download in originations:
-        related = [h.cutoff for h in histories if among(h.loans, download.loans).any()]
+        related = [history.cutoff for history in histories if among(history.loans, download.loans).any()]
         cutoff[np.searchsorted(loans, download.loans)] = max(related, default=0)
     for history in histories:
         places = np.searchsorted(loans, history.loans)
-        cutoff[places], has_rows[places] = history.cutoff, True
-    mature, lacking = 0, [releases.NO_LOANS]
+        cutoff[places] = history.cutoff
+        has_rows[places] = True
+
+    is_mature = np.zeros(len(loans), bool)
     with stage.writer(FREDDIE_ORIGINATIONS) as write:
         for batch in pq.ParquetFile(draft).iter_batches(1 << 17):
             places = np.searchsorted(loans, layouts.id_bytes(batch["loan_id"]))
             months = pa.array(cutoff[places], mask=cutoff[places] == 0).cast(pa.date32())
             write(pa.table(batch).append_column("cutoff_month", months))
-            is_mature = batch["first_payment_month"].cast(pa.int32()).to_numpy() + MATURE_AFTER_DAYS <= cutoff[places]
-            mature += int(is_mature.sum())
-            lacking.append(loans[places[is_mature & ~has_rows[places]]])
+            first_payment = batch["first_payment_month"].cast(pa.int32()).to_numpy()
+            is_mature[places] = first_payment + gates.MATURE_AFTER_DAYS <= cutoff[places]
     stage.sort(FREDDIE_ORIGINATIONS)
-    missing = np.concatenate(lacking)
-    is_complete = len(missing) <= MAX_SHARE_WITHOUT_HISTORY * mature
-    stage.check(
-        "mature_loans_have_performance",
-        is_complete if mature else None,
-        f"{len(missing):,} of {mature:,} mature loans have no performance rows"
-        + ("" if is_complete else ", more than 1%, so the performance file is probably cut short"),
-        [{"loan_id": loan.decode()} for loan in missing[:5]],
-    )
+    lacking = loans[is_mature & ~has_rows].astype(str).tolist()
+    gates.check_mature_loans_have_performance(stage, lacking, int(is_mature.sum()))
     if histories and (alone := int((cutoff == 0).sum())):
         stage.notes.append(f"{alone:,} loans have no cohort, because no performance file covers them.")
 

@@ -1,6 +1,7 @@
 """Account for every line that a partition's files hold."""
 
 from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 
 import pyarrow as pa
 
@@ -11,6 +12,8 @@ from mortgage_assets.warehouse.stage import Stage
 
 
 class Accounts:
+    """The lines of every file that one step reads."""
+
     def __init__(self, stage: Stage) -> None:
         self.stage = stage
         self.tallies: list[tuple[Member, Tally]] = []
@@ -18,18 +21,27 @@ class Accounts:
         """Readable rows that belong to another partition or are superseded."""
 
     def read(self, member: Member, fields: list[Field], finish: Callable[[pa.Table], pa.Table]) -> Iterator[pa.Table]:
+        """A file's rows, a block at a time."""
+        with self.reading(member) as (tally, advance):
+            yield from read_rows(member, fields, tally, finish, advance)
+
+    @contextmanager
+    def reading(self, member: Member) -> Iterator[tuple[Tally, Callable[[int], object]]]:
+        """A file's tally and its progress bar. Too many unreadable lines then fail the gate."""
         tally = Tally()
         self.tallies.append((member, tally))
         with self.stage.progress(member.size, "B") as bar:
-            yield from read_rows(member, fields, tally, finish, bar.update)
+            yield tally, bar.update
         if tally.has_too_many_rejected:
             self.stage.origin = member.name
             sample = [{"line": line, "reason": reason} for line, reason in tally.rejected[:5]]
             self.stage.check("few_rejected_rows", False, tally.describe_rejected(), sample)
 
     def close(self, kept: int) -> None:
+        """Check that the lines add up, list the unreadable ones, and record the files in the manifest."""
         stage = self.stage
-        lines, rejected = sum(t.lines for _, t in self.tallies), sum(len(t.rejected) for _, t in self.tallies)
+        lines = sum(tally.lines for _, tally in self.tallies)
+        rejected = sum(len(tally.rejected) for _, tally in self.tallies)
         stage.check("few_rejected_rows", True, f"{rejected:,} of {lines:,} lines are unreadable")
         stage.check(
             "rows_accounted_for",
@@ -52,5 +64,7 @@ class Accounts:
             "inputs": {member.name: member.content for member in members},
             "is_simulated": any(member.is_simulated for member in members),
         }
-        if stage.facts["is_simulated"] and not all(m.is_simulated for m in members if m.kind != "performance"):
+        # A performance file names no seller, so it cannot show that it is simulated.
+        has_real_files = any(not m.is_simulated and not m.kind.endswith("performance") for m in members)
+        if stage.facts["is_simulated"] and has_real_files:
             stage.notes.append("Simulated and real files are mixed, so all results are marked as simulated.")

@@ -23,8 +23,13 @@ def read_strictly(
 ) -> Iterator[pa.Table]:
     """The file's rows in order, in large batches with plain text columns."""
     tally = blocks.Tally()
+    return in_batches(member, blocks.read_rows(member, fields, tally, finish), tally)
+
+
+def in_batches(member: Member, tables: Iterator[pa.Table], tally: blocks.Tally) -> Iterator[pa.Table]:
+    """Tables as they are read from a file, joined into large batches with plain text columns."""
     waiting: list[pa.Table] = []
-    for table in blocks.read_rows(member, fields, tally, finish):
+    for table in tables:
         refuse_rejected(member, tally)
         waiting.append(blocks.with_plain_text(table))
         if sum(map(len, waiting)) >= BATCH_ROWS:

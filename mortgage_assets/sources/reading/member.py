@@ -1,4 +1,4 @@
-"""One text file, wherever it is packed, and what was learnt about it."""
+"""One text file, wherever it is packed, and what was learned about it."""
 
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -24,12 +24,14 @@ class Member:
     size: int = 0
     modified: float = 0
     rows: dict[str, int] = field(default_factory=dict)
-    """Rows by HMDA year or Freddie Mac quarter (2019Q1)."""
+    """Rows by period, such as 2019 or 2019Q1."""
     is_surveyed: bool = True
     """False if `rows` counts only the top of the file."""
     is_simulated: bool = False
     trouble: str = ""
     """Why it cannot be read any more."""
+    key: str = ""
+    """The one partition that it feeds, where that is not the years of its periods."""
 
     @property
     def name(self) -> str:
@@ -37,5 +39,7 @@ class Member:
 
     @property
     def keys(self) -> list[str]:
-        """The years or vintages that it has rows for."""
+        """The partitions that it has rows for."""
+        if self.key:
+            return [self.key]
         return sorted({period[:4] for period in self.rows})

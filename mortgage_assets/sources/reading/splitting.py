@@ -1,7 +1,24 @@
 """Split a block of lines into columns of distinct texts, in one compiled pass.
 
-The agencies' files have dozens of short fields a line, nearly all empty or drawn from a few codes. Finding fields and
-numbering their texts in the same pass takes about half the time that a general CSV parser needs.
+This is the only hand-written parsing loop, and nothing in it knows about loans. It is here because the agencies' files
+have dozens of short fields a line, nearly all empty or drawn from a few codes: finding fields and numbering their texts
+in the same pass takes about half the time that a general CSV parser needs (`benchmarks/reading.py`). The tests hold it
+equal to Python's `csv` and `float` on arbitrary lines.
+
+For the block `A|1.5|x`, `B||x`, `A|n/a|y`, with the second field as an amount and then the first, `split` gives
+
+    codes   [[PLAIN_NUMBER, EMPTY, 2], [2, 3, 2]]
+    texts   [["", "", "n/a"], ["", "", "A", "B"]]
+    numbers [[1.5, _, _]]
+
+so a rule that gives "A" its meaning runs once, however many rows hold it. For each line, the loop
+
+1. notes where each field starts, from a bitmap of the delimiters, 56 bytes at a time (byte by byte if the block has
+   quotes, inside which a delimiter does not count);
+2. converts an amount that is a plain decimal;
+3. looks any other text up in one open-addressing hash table for all columns. `table` maps a slot to a row of `found`,
+   which holds the text's key, column, start, size and code. If the table fills, the block is split again with a
+   larger one.
 """
 
 import math
@@ -18,6 +35,7 @@ EMPTY, PLAIN_NUMBER = 0, 1
 """The first two codes of every column."""
 BLANK_LINE, UNCLOSED_QUOTE = -1, -2
 MAX_LINE_BYTES = 1 << 16
+LINE_FEED, CARRIAGE_RETURN, SPACE, QUOTE, MINUS, POINT, ZERO, NINE = b'\n\r "-.09'
 _U = np.uint64
 _ODD_MIXER = _U(0xFF51AFD7ED558CCD)
 """Odd, so that multiplying by it loses no bit."""
@@ -32,6 +50,8 @@ class Split(NamedTuple):
     """[column, row], where the code is PLAIN_NUMBER."""
     lines: np.ndarray
     """Each line's number of fields, or BLANK_LINE or UNCLOSED_QUOTE."""
+    line_ends: np.ndarray
+    """The place of each line's last byte."""
 
 
 def line_too_long() -> MortgageError:
@@ -39,13 +59,14 @@ def line_too_long() -> MortgageError:
 
 
 def pooled(kind: type, *shape: int) -> np.ndarray:
-    """Uninitialised memory from Arrow's pool, which reuses pages where NumPy would ask the system for new ones."""
+    """Uninitialized memory from Arrow's pool, which reuses pages where NumPy would ask the system for new ones."""
     size = math.prod(shape)
     return np.frombuffer(pa.allocate_buffer(size * np.dtype(kind).itemsize), kind, size).reshape(shape)
 
 
 def line_ends(block: np.ndarray) -> np.ndarray:
-    return np.flatnonzero(np.equal(block, 10, out=pooled(np.bool_, len(block))))
+    """The place of each line feed."""
+    return np.flatnonzero(np.equal(block, LINE_FEED, out=pooled(np.bool_, len(block))))
 
 
 def split(block: np.ndarray, delimiter: str, width: int, places: list[int], numeric: int) -> Split:
@@ -54,23 +75,27 @@ def split(block: np.ndarray, delimiter: str, width: int, places: list[int], nume
     if np.diff(ends, prepend=0).max() > MAX_LINE_BYTES:
         raise line_too_long()
     most = min(len(ends), len(block) // width + 1)
-    codes, numbers = pooled(np.int32, len(places), most), pooled(np.float64, numeric, most)
-    lines, rows, bits = pooled(np.int32, len(ends)), -1, 14
+    codes = pooled(np.int32, len(places), most)
+    numbers = pooled(np.float64, numeric, most)
+    lines = pooled(np.int32, len(ends))
     marks = pooled(np.bool_, len(block))
-    has_quotes = bool(np.equal(block, 34, out=marks).any())
+    has_quotes = bool(np.equal(block, QUOTE, out=marks).any())
     breaks = np.append(
         np.packbits(np.equal(block, ord(delimiter), out=marks), bitorder="little"), np.zeros(8, np.uint8)
     )
     layout = _words(block), _words(breaks), _U(ord(delimiter)), has_quotes, width, np.array(places, _U)
+    rows = -1
+    bits = 14
     while rows < 0:  # The table of distinct texts was too small.
         bits += 2
         codes.fill(EMPTY)
-        table, found = np.zeros(1 << bits, np.uint32), pooled(np.int64, 1 << (bits - 1), 5)
+        table = np.zeros(1 << bits, np.uint32)
+        found = pooled(np.int64, 1 << (bits - 1), 5)
         scratch = np.empty(MAX_LINE_BYTES + 3, _U), np.full(len(places), 2, np.int64)
         rows = _split(block, ends.view(_U), *layout, codes, numbers, lines, table, found, *scratch)
     found = found[1 : 1 + np.count_nonzero(table)]
     texts = [_texts(block, found[found[:, 1] == column, 2:4]) for column in range(len(places))]
-    return Split(codes[:, :rows], texts, numbers[:, :rows], lines)
+    return Split(codes[:, :rows], texts, numbers[:, :rows], lines, ends)
 
 
 def _words(data: np.ndarray) -> np.ndarray:
@@ -104,18 +129,21 @@ def _split(
     starts: np.ndarray,
     next_code: np.ndarray,
 ) -> int:
-    """Indices are unsigned throughout, which spares each look-up a test for a negative one."""
+    """Fill `codes`, `numbers` and `lines`, and return the number of rows, or -1 if `found` is too small.
+
+    Indices are unsigned throughout, which spares each look-up a test for a negative one.
+    """
     zero, one, eight = _U(0), _U(1), _U(8)
     row, entries, mask, last_word = zero, zero, _U(len(table) - 1), _U(len(words) - 1)
     for line in range(len(lines)):
         first, end, fields, is_bare = ends[line - 1] + one if line else zero, ends[line], zero, one
-        while end > first and data[end - one] == 13:
+        while end > first and data[end - one] == CARRIAGE_RETURN:
             end -= one
         # Note where each field starts, without a branch on the delimiter.
         starts[0] = first
         if has_quotes:
             for at in range(first, end):
-                starts[fields + one], is_bare = at + one, is_bare ^ _U(data[at] == 34)
+                starts[fields + one], is_bare = at + one, is_bare ^ _U(data[at] == QUOTE)
                 fields += _U(data[at] == delimiter) & is_bare
         else:
             for at in range(first, end, _U(56)):
@@ -124,7 +152,7 @@ def _split(
                     fields += one
                     starts[fields], bits = at + trailing_zeros(bits) + one, bits & bits - one  # type: ignore[call-arg]
         starts[fields + one] = end + one
-        while first < end and (data[first] <= 32 or data[first] == 34 or data[first] == delimiter):
+        while first < end and (data[first] <= SPACE or data[first] == QUOTE or data[first] == delimiter):
             first += one
         lines[line] = BLANK_LINE if first >= end else np.int64(fields) + 1 if is_bare else UNCLOSED_QUOTE
         if lines[line] != width:
@@ -138,14 +166,14 @@ def _split(
             if column < len(numbers):
                 # Up to 15 digits over a power of ten is exact, so this is the double that float() gives.
                 digits, scale, is_plain, has_digit = 0, 0, size <= 15, False
-                for i in range(start + _U(data[start] == 45), start + size):
-                    if 48 <= data[i] <= 57:
-                        digits, scale, has_digit = digits * 10 + (data[i] - 48), scale * 10, True
+                for i in range(start + _U(data[start] == MINUS), start + size):
+                    if ZERO <= data[i] <= NINE:
+                        digits, scale, has_digit = digits * 10 + (data[i] - ZERO), scale * 10, True
                     else:
-                        is_plain, scale = is_plain and data[i] == 46 and scale == 0, 1
+                        is_plain, scale = is_plain and data[i] == POINT and scale == 0, 1
                 if is_plain and has_digit:
                     numbers[column, row], code = (
-                        (-digits if data[start] == 45 else digits) / (scale if scale else 1),
+                        (-digits if data[start] == MINUS else digits) / (scale if scale else 1),
                         PLAIN_NUMBER,
                     )
             if code == EMPTY:

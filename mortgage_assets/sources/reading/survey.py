@@ -7,7 +7,7 @@ import numpy as np
 import pyarrow as pa
 
 from mortgage_assets.errors import MortgageError
-from mortgage_assets.sources.reading import blocks
+from mortgage_assets.sources.reading import blocks, lines
 from mortgage_assets.sources.reading.member import Member
 
 
@@ -28,21 +28,23 @@ def count_periods(
         shortcut: Counts a block of lines without parsing it, or returns None.
     """
     parse = blocks.BlockParser(member, [field])
-    counts, first_fault = Counter[str](), ""
-    parts: Iterable[np.ndarray] = blocks.line_blocks(member)
+    counts = Counter[str]()
+    first_fault = ""
+    parts: Iterable[np.ndarray] = lines.line_blocks(member, blocks.BLOCK_BYTES)
     if head:
-        whole_lines = head.removeprefix(b"\xef\xbb\xbf").split(b"\n")[member.skip_lines : -1]
-        parts = [blocks.as_block(b"\n".join(whole_lines))]
+        whole_lines = head.removeprefix(lines.BYTE_ORDER_MARK).split(b"\n")[member.skip_lines : -1]
+        parts = [lines.as_block(b"\n".join(whole_lines))]
     for block in parts:
         if shortcut and (counted := shortcut(block)):
             counts.update(counted)
             continue
-        table, _, _, rejected = parse(block)
-        if rejected and not first_fault:
-            first_fault = rejected[0][1]
-        counts.update(periods_of(table[0].combine_chunks()))
+        parsed = parse(block)
+        if parsed.rejected and not first_fault:
+            first_fault = parsed.rejected[0][1]
+        counts.update(periods_of(parsed.table[0].combine_chunks()))
     if not counts:
         raise MortgageError(
             f"none of its rows can be read; the first: {first_fault}" if first_fault else "it has a header but no rows"
         )
-    member.rows, member.is_surveyed = dict(sorted(counts.items())), not head
+    member.rows = dict(sorted(counts.items()))
+    member.is_surveyed = not head

@@ -1,14 +1,15 @@
 """Write a set of simulated files side by side."""
 
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from pathlib import Path
 
 from tqdm import tqdm
 
-from mortgage_assets.errors import UsageError
-from mortgage_assets.sources.identify import identify
-from mortgage_assets.sources.simulate import freddie, hmda
+from mortgage_assets.sources.simulate import fannie, freddie, hmda
 from mortgage_assets.warehouse import machine
+
+MIN_LOANS_A_QUARTER = 10
 
 
 def write_files(
@@ -19,18 +20,31 @@ def write_files(
     release: int = 48,
     is_full: bool = False,
     odds_ratio: float = hmda.ODDS_RATIO,
+    acquisitions: dict[int, int] | None = None,
+    fannie_layout: str = "113",
 ) -> list[Path]:
-    """`vintages` and `years` give the loans or records of each."""
-    # The names are Freddie Mac's own, so a real download could be in the way.
-    for path in (freddie.file_name(folder, vintage, is_full) for vintage in vintages):
-        if path.exists() and not any(member.is_simulated for member in identify(path, folder)[0]):
-            raise UsageError(f"{path} is not a simulated file, so it is left alone. Name another folder.")
+    """Write invented files, none of them over a file that was not simulated.
+
+    Args:
+        folder: Where to write them.
+        vintages: Freddie Mac loans by origination year.
+        years: HMDA records by year.
+        seed: The same seed gives the same files.
+        release: Freddie Mac's layout.
+        is_full: Nest Freddie Mac's quarters, like the full data set.
+        odds_ratio: The planted denial odds for Black applicants.
+        acquisitions: Fannie Mae loans by year of acquisition, in a file for each quarter.
+        fannie_layout: The single file's number of fields, or `pair`.
+    """
+    jobs = []
+    for vintage, loans in vintages.items():
+        jobs.append(partial(freddie.write_vintage, folder, vintage, loans, seed, release, is_full))
+    for year, loans in (acquisitions or {}).items():
+        for quarter in (1, 2, 3, 4):
+            size = max(loans // 4, MIN_LOANS_A_QUARTER)
+            jobs.append(partial(fannie.write_quarter, folder, year, quarter, size, seed, fannie_layout))
+    for year, records in years.items():
+        jobs.append(partial(hmda.write_year, folder, year, records, seed, odds_ratio))
     with ThreadPoolExecutor(machine.threads()) as pool:
-        tasks = [
-            pool.submit(freddie.write_vintage, folder, v, loans, seed, release, is_full)
-            for v, loans in vintages.items()
-        ]
-        tasks += [
-            pool.submit(hmda.write_year, folder, year, records, seed, odds_ratio) for year, records in years.items()
-        ]
+        tasks = [pool.submit(job) for job in jobs]
         return [task.result() for task in tqdm(tasks, "Simulating", unit="file", leave=False, disable=None)]

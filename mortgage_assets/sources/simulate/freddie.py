@@ -12,14 +12,11 @@ import pyarrow as pa
 
 from mortgage_assets.sources.freddie import layouts
 from mortgage_assets.sources.simulate import loans as model
+from mortgage_assets.sources.simulate.sales import COST_ITEMS, sales
 from mortgage_assets.sources.simulate.writing import dollars, new_member, new_zip, pick, write_lines
 
 CUTOFF = 2026 * 12 + 5
 LOANS_AT_ONCE = 8_000
-
-
-def file_name(folder: Path, vintage: int, is_full: bool) -> Path:
-    return folder / (f"historical_data_{vintage}.zip" if is_full else f"sample_{vintage}.zip")
 
 
 def write_vintage(
@@ -32,21 +29,22 @@ def write_vintage(
     cutoff: int = CUTOFF,
 ) -> Path:
     """sample_YYYY.zip, or historical_data_YYYY.zip with a zip for each quarter inside."""
-    path = file_name(folder, vintage, is_full)
-    quarters = [q for q in (1, 2, 3, 4) if vintage * 12 + q * 3 <= cutoff and loans >= q]
-    sizes = {q: (loans + len(quarters) - q) // len(quarters) for q in quarters}
+    path = folder / (f"historical_data_{vintage}.zip" if is_full else f"sample_{vintage}.zip")
+    quarters = [quarter for quarter in (1, 2, 3, 4) if vintage * 12 + quarter * 3 <= cutoff and loans >= quarter]
+    sizes = {quarter: (loans + len(quarters) - quarter) // len(quarters) for quarter in quarters}
     with new_zip(path) as archive:
         if not is_full:
             names = f"sample_orig_{vintage}.txt", f"sample_{'perf' if release >= 47 else 'svcg'}_{vintage}.txt"
             _write_pair(archive, names, _batches(vintage, sizes, seed, cutoff), release)
-        for quarter in quarters * is_full:
-            stems = ("orig", "perf") if release >= 47 else ("historical_data", "historical_data_time")
+            return path
+        stems = ("orig", "perf") if release >= 47 else ("historical_data", "historical_data_time")
+        for quarter, size in sizes.items():
             names = f"{stems[0]}_{vintage}Q{quarter}.txt", f"{stems[1]}_{vintage}Q{quarter}.txt"
             with (
                 new_member(archive, f"historical_data_{vintage}Q{quarter}.zip") as member,
                 zipfile.ZipFile(member, "w") as inner,
             ):
-                _write_pair(inner, names, _batches(vintage, {quarter: sizes[quarter]}, seed, cutoff), release)
+                _write_pair(inner, names, _batches(vintage, {quarter: size}, seed, cutoff), release)
     return path
 
 
@@ -74,7 +72,9 @@ def _yyyymm(months: Any) -> Any:
 
 
 def _write_originations(out: IO[bytes], loans: pd.DataFrame, release: int) -> None:
-    is_new, ltv, place = release >= 47, loans["ltv"], np.arange(len(loans))
+    is_new = release >= 47
+    ltv = loans["ltv"]
+    place = np.arange(len(loans))
     no = "N" if is_new else ""
     columns = {
         "credit_score": np.where(place % 997 == 996, 9999, loans["score"]),
@@ -117,40 +117,41 @@ def _write_originations(out: IO[bytes], loans: pd.DataFrame, release: int) -> No
 def _write_performance(
     out: IO[bytes], rng: np.random.Generator, loans: pd.DataFrame, rows: dict[str, np.ndarray], release: int
 ) -> None:
-    is_new, i, month, exit_code = release >= 47, rows["loan"], rows["month"], rows["exit"]
-    is_open, no_loss, removal = exit_code == 0, ~np.isin(exit_code, [2, 3, 9, 15]), rows["balance"]
-    rate = loans["rate"].to_numpy()[i]
-    balance = dollars(np.where(rows["age"] <= 6, removal.round(-3), removal) * is_open)
-    interest, expenses = np.round(removal * (rate - 0.35) / 1200 * 14, 2), np.round(removal * 0.02, 2)
-    insurance = np.round(removal * 0.15 * (loans["ltv"].to_numpy()[i] > 80), 2)
-    severity = rows["severity"].copy()
-    severity[~no_loss] += rng.normal(0, 0.22, (~no_loss).sum())
-    proceeds = np.round((removal * (1 - severity) + interest + 4 * expenses - insurance).clip(0), 2)
-    loss, sign = removal + interest + 4 * expenses - proceeds - insurance, 1 if is_new else -1
+    is_new = release >= 47
+    loan = rows["loan"]
+    month = rows["month"]
+    is_open = rows["exit"] == 0
+    removal = rows["balance"]
+    rounded_at_first = np.where(rows["age"] <= 6, removal.round(-3), removal)
+    balance = dollars(np.where(is_open, rounded_at_first, 0))
+    sale = sales(rng, loans, rows)
+    no_loss = ~sale.is_sale
+    sign = 1 if is_new else -1  # Of losses and expenses. Recoveries have the other.
+    modification = np.select([rows["modified_in"] == month, rows["modified_in"] > 0], [2, 1], 0)
     statuses = ["RA", *(f"{min(n, 99):02d}" if is_new else str(n) for n in range(400))]
     age = np.where(rows["modified_in"] > 0, month - rows["modified_in"], rows["age"])
     columns = {
-        "loan_id": pa.array(loans["id"]).take(i),
+        "loan_id": pa.array(loans["id"]).take(loan),
         "month": _yyyymm(month),
         "balance_usd": balance,
         "months_late": pick(statuses, rows["late"] + 1),
         "age_months": pick([str(n) if is_new else f"{n:03d}" for n in range(500)], age),
-        "months_left": loans["term"].to_numpy()[i] - rows["age"],
-        "modification": pick(["", "P", "Y"], (rows["modified_in"] > 0) * (1 + (rows["modified_in"] == month))),
-        "exit_code": pick(["", *(f"{n:02d}" for n in range(1, 97))], exit_code),
+        "months_left": loans["term"].to_numpy()[loan] - rows["age"],
+        "modification": pick(["", "P", "Y"], modification),
+        "exit_code": pick(["", *(f"{n:02d}" for n in range(1, 97))], rows["exit"]),
         "exit_month": pa.array(_yyyymm(month), mask=is_open),
-        "rate_pct": pick([f"{n / 8:.3f}" for n in range(160)], rate * 8),
+        "rate_pct": pick([f"{n / 8:.3f}" for n in range(160)], loans["rate"].to_numpy()[loan] * 8),
         "deferred_balance_usd": "0.00",
-        "insurance_recovery_usd": dollars(-sign * insurance, no_loss),
-        "sale_proceeds_usd": dollars(-sign * proceeds, no_loss),
-        "other_recovery_usd": dollars(0 * loss, no_loss),
-        "expenses_usd": dollars(sign * 4 * expenses, no_loss),
-        **dict.fromkeys(["legal", "upkeep", "taxes", "miscellaneous"], dollars(sign * expenses, no_loss)),
-        "loss_usd": dollars(sign * loss, no_loss),
+        "insurance_recovery_usd": dollars(-sign * sale.insurance, no_loss),
+        "sale_proceeds_usd": dollars(-sign * sale.proceeds, no_loss),
+        "other_recovery_usd": dollars(np.zeros(len(loan)), no_loss),
+        "expenses_usd": dollars(sign * COST_ITEMS * sale.cost_item, no_loss),
+        **dict.fromkeys(["legal", "upkeep", "taxes", "miscellaneous"], dollars(sign * sale.cost_item, no_loss)),
+        "loss_usd": dollars(sign * sale.loss, no_loss),
         "deferral": pick(["", "C" if is_new else "Y"], rows["is_deferred"]),
         "estimated_ltv_pct": "999",
         "removal_balance_usd": dollars(removal, is_open),
-        "accrued_interest_usd": dollars(interest, no_loss),
+        "accrued_interest_usd": dollars(sale.interest, no_loss),
         "assistance": pick(["", "F"], rows["is_forborne"]),
         "interest_bearing_balance": balance,
         "insurance_cancelled": "7",
