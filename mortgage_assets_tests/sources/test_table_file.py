@@ -53,6 +53,11 @@ def test_totals_and_footnotes_are_left_out_and_said(tmp_path, remark):
     assert len(file.read()) == 12 and "left out 1 row" in file.notes[0]
 
 
+def test_a_separator_may_end_only_the_rows_or_only_the_header(tmp_path):
+    for text in (CLEAN.replace("José", "José,"), CLEAN.replace("city", "city,")):
+        assert opened(tmp_path, text).read()["city"].to_pylist() == ["José"] * 12
+
+
 def test_a_row_of_units_is_left_out(tmp_path):
     file = opened(tmp_path, CLEAN.replace("city\n", "city\n,(USD),%,-\n"))
     assert len(file.read()) == 12 and "(line 2)" in file.notes[0]

@@ -2,7 +2,6 @@
 
 import math
 import re
-import unicodedata
 from collections.abc import Callable, Mapping
 from datetime import date
 from typing import Any
@@ -14,6 +13,7 @@ FORMULA_ERRORS = frozenset({"#DIV/0!", "#VALUE!", "#REF!", "#NUM!", "#NAME?", "#
 MAX_SMALL_NUMBER = 32_767
 """The most that a SMALLINT column holds."""
 _CURRENCY = r"(?:US\$|[$£€¥]|USD|EUR|GBP)?"
+_PLAIN_MARKS = str.maketrans("−－．，％", "--.,%")
 _ACCOUNTING_ZERO = re.compile(r"[$£€¥]\s*[-–]|[-–]\s*[$£€¥]")
 """Excel's accounting format shows 0 as a dash beside the currency."""
 
@@ -35,10 +35,9 @@ _NUMBER = {".": _number_pattern(".", ","), ",": _number_pattern(",", ".")}
 
 def to_number(text: str, decimal: str = ".") -> float:
     """1,200.5, $1,200, (300), $(108.14), "$ -", which is 0, and 35%, which is 35."""
-    text = unicodedata.normalize("NFKC", text)
     if _ACCOUNTING_ZERO.fullmatch(text):
         return 0.0
-    found = _NUMBER[decimal].fullmatch(text.upper().replace("−", "-"))
+    found = _NUMBER[decimal].fullmatch(text.upper().translate(_PLAIN_MARKS))
     if not found or not (found["whole"] or found["part"]):
         raise ValueError("is not a number")
     digits = re.sub(r"\D", "", found["whole"])

@@ -12,7 +12,6 @@ import pyarrow.compute as pc
 
 from mortgage_assets.errors import MortgageError
 from mortgage_assets.sources.reading import cells
-from mortgage_assets.sources.reading.periods import are_dates, dates, periods  # noqa: F401  # TRANSITIONAL
 
 NO_NUMBER = cells.BLANKS | {"-", "--", "–", "—", ".", "?", "NONE", "MISSING", "UNKNOWN", "N.A."} | cells.FORMULA_ERRORS
 SAMPLED_CELLS = 2000

@@ -42,7 +42,7 @@ class DelimitedText:
             with self._lines() as lines:
                 self._content = "".join(map(sniffing.single_spaced, lines)).encode()
         header = sniffing.find_header(top.rows, expected).position
-        self.names = top.rows[header]
+        self.names = _names(top.rows[header], top.rows[header + 1 :])
         self._lines_above = header + 1
         self._has_rows = any(top.rows[self._lines_above :])
         self.short_remarks = 0
@@ -142,6 +142,16 @@ class DelimitedText:
                 count = f"{len(fields)} field{'' if len(fields) == 1 else 's'}"
                 raise MortgageError(f"line {line} has {count} where the header has {width}. Mend or remove it")
         self.short_remarks += len(footnotes)
+
+
+def _names(header: list[str], rows: list[list[str]]) -> list[str]:
+    """Some programs end each row with a separator but not the header, or the header but not the rows."""
+    filled = [row for row in rows if any(row)][:-1] or rows  # The last may be cut off, or a total.
+    if filled and all(len(row) == len(header) + 1 and not row[-1] for row in filled):
+        return [*header, ""]
+    if filled and header[-1:] == [""] and all(len(row) == len(header) - 1 for row in filled):
+        return header[:-1]
+    return header
 
 
 def _may_span_lines(column: pa.StringArray) -> bool:

@@ -284,7 +284,7 @@ def _labels(times: list[_Time], name: str) -> list[str]:
 
 def _joined(in_order: list[str]) -> dict[str, str]:
     """The run that each period falls in, which is the period itself unless there are too many."""
-    runs = {}
+    runs: dict[str, str] = {}
     for run in np.array_split(np.array(in_order, object), min(len(in_order), MAX_PERIODS)):
         runs |= dict.fromkeys(run, run[0] if len(run) == 1 else f"{run[0]} to {run[-1]}")
     return runs
