@@ -110,10 +110,3 @@ def _decimal_mark(top: sniffing.Top) -> str:
 def _survey(member: Member, source: Source, head: bytes | None) -> None:
     if source.survey:
         pkgutil.resolve_name(source.survey)(member, head)
-
-
-def survey_in_full(member: Member) -> None:
-    """Count all of a member's rows by period, where only those at its top were counted."""
-    for source in SOURCES.values():
-        if any(member.kind in family.file_kinds for family in source.families):
-            _survey(member, source, None)

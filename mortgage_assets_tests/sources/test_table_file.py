@@ -79,6 +79,7 @@ def test_an_accent_far_down_decides_the_encoding(tmp_path):
     ("old", "new", "message"),
     [
         ("63.5,José", '63.5,"Secret', "line 5 opens a quote"),
+        ("71.5,José", '71.5,"Secret', "line 13 opens a quote"),
         ("L3,", 'L3,"', "line 5 opens a quote"),
         ("63.5,José\nL4,50004,64.5,José", '63.5,"Secret\nL4,50004,64.5,5 ft 4"', "line 5 opens a quote"),
         ("63.5,José", "63.5,Secret,Jo", "line 5 has 5 fields"),

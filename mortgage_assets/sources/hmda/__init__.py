@@ -39,6 +39,7 @@ _STEPS = (
 _OFFERS = {
     "lending_records": "mortgage_assets.sources.hmda.records:lending_records",
     "applications": "mortgage_assets.sources.hmda.offers:applications",
+    "post_decision_fields": "mortgage_assets.sources.hmda.post_decision:post_decision_fields",
 }
 SOURCES = (
     Source(

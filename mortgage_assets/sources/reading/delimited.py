@@ -4,7 +4,7 @@ import csv
 import io
 import tempfile
 from collections.abc import Collection, Iterator
-from itertools import islice, pairwise
+from itertools import chain, islice, pairwise
 from pathlib import Path
 from typing import IO
 
@@ -107,13 +107,17 @@ class DelimitedText:
         if self._are_quotes_checked:
             return
         separators = len(self.names) - 1
+        is_within_cell = False
         with self._lines() as lines:
             filled = ((number, line) for number, line in enumerate(lines, 1) if line.strip())
-            for (number, line), (_, following) in pairwise(filled):
+            end = [(0, self.delimiter * separators)]  # A quote that the last line opens is never closed either.
+            for (number, line), (_, following) in pairwise(chain(filled, end)):
                 if number <= self._lines_above or '"' not in line:
                     continue
+                starts_row = not is_within_cell
+                is_within_cell = self._ends_within_quotes(line if starts_row else f'"{line}')
                 are_whole = min(line.count(self.delimiter), following.count(self.delimiter)) >= separators
-                if are_whole and self._ends_within_quotes(line):
+                if starts_row and is_within_cell and are_whole:
                     raise _unclosed_quote(number)
         self._are_quotes_checked = True
 

@@ -72,6 +72,8 @@ def split_lines(lines: list[str], delimiter: str) -> list[list[str]]:
         reader = csv.reader(lines[start : start + MAX_WRAPPED_LINES], delimiter=delimiter, strict=True)
         try:
             row = next(reader)
+            if any(cell.count(delimiter) >= len(row) for cell in row if "\n" in cell):
+                raise csv.Error("a quoted cell holds a whole row")
             rows += [[] for _ in range(reader.line_num - 1)]
         except csv.Error:  # A stray quote must not hide the lines below. Whoever reads the file will name it.
             row = [cell.strip().strip('"') for cell in lines[start].split(delimiter)]
