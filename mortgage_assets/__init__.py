@@ -4,14 +4,14 @@ import pkgutil
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from mortgage_assets.loading import load_model
     from mortgage_assets.models.scorecard.estimator import Scorecard
     from mortgage_assets.pipeline.views import open_warehouse
-    from mortgage_assets.scoring.scorer import load_model
 
 __all__ = ["Scorecard", "load_model", "open_warehouse"]
 _MODULES = {
     "Scorecard": "models.scorecard.estimator",
-    "load_model": "scoring.scorer",
+    "load_model": "loading",
     "open_warehouse": "pipeline.views",
 }
 

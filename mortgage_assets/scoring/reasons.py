@@ -1,102 +1,142 @@
-"""Adverse-action reasons: only what really raised this applicant's risk, in a true sentence with their own value."""
+"""Adverse action reasons: only what really raised this applicant's risk, in a sentence that is true of them."""
 
-import re
+import math
+from dataclasses import dataclass
+from functools import cache
+from typing import Any, Literal
 
 import numpy as np
-import pandas as pd
-import pyarrow as pa
 
-from mortgage_assets.errors import UsageError, nearest
-from mortgage_assets.models.boosting.shapley import shapley_values
 from mortgage_assets.models.model import Model
-from mortgage_assets.settings.reasons import ReasonSettings
-from mortgage_assets.studies.features import Feature
+from mortgage_assets.scoring.fields import Field
 
-MAX_REASONS, REFERENCE_SHARE = 4, 0.05
+MAX_REASONS = 4
 LEAST_CONTRIBUTIONS = np.array([1e-6, 0.01, 0.01, 0.01])
-"""By rank. The first must exceed rounding error, and a later one raise the odds by 1%."""
-NOBODY_QUALIFIES = {
-    "rank": 1,
-    "contribution": 0.0,
-    "reason": "The risk of this kind of loan is above the cut-off even for the strongest applicants",
-    "code": "NOBODY_QUALIFIES",
-}
+"""By rank, in log-odds. The first must exceed rounding error, and a later one raise the odds by 1%."""
+NO_FEATURE = -1
+NOBODY_QUALIFIES = "The risk of this kind of loan is above the cut-off even for the strongest applicants"
+NOBODY_QUALIFIES_CODE = "NOBODY_QUALIFIES"
 """The only true reason for one of the safest rows, where the cut-off approves no training row."""
+CREDIT_SCORE_NOTE = (
+    "A notice that rests on a credit score must also disclose the score and the credit bureau's key factors, which "
+    "you must add. The key factors do not replace these specific reasons."
+)
+Case = Literal["unknown", "special", "high", "low", "other"]
+
+
+@dataclass
+class Wording:
+    """One feature's sentences, each around `{value}`."""
+
+    group: str
+    """Features of one reason group give one reason between them."""
+    code: str
+    unknown: str
+    special: str
+    """For a value that is a code, such as a bureau's -7. It never quotes the code."""
+    high: str
+    low: str
+    other: str
+    """For a category, or for a number that lies in the feature's safest range."""
+    safe_from: float | None = None
+    safe_to: float | None = None
+    """A number under the first is too low, and one of the second or more too high. None is no limit."""
+    direction: int = 0
+    """1 if every number that raises the risk is too high, and -1 if too low."""
+    is_generic: bool = False
+    """Neither the column's role nor the user worded it."""
+
+    def case(self, own: Field, cell: float) -> Case:
+        if math.isnan(cell):
+            return "unknown"
+        if own.is_category:
+            return "other"
+        if cell in own.feature.special:
+            return "special"
+        if self.direction > 0 or (self.safe_to is not None and cell >= self.safe_to):
+            return "high"
+        if self.direction < 0 or (self.safe_from is not None and cell < self.safe_from):
+            return "low"
+        return "other"
+
+    def say(self, own: Field, cell: float) -> tuple[str, str]:
+        """The sentence and the code for a cell of the matrix."""
+        case = self.case(own, cell)
+        if case in ("unknown", "special"):
+            return getattr(self, case).replace("{value}", "not available"), f"{self.code}_UNKNOWN"
+        return getattr(self, case).replace("{value}", own.feature.say(own.value(cell))), self.code
+
+
+@dataclass
+class Ranking:
+    """[row, rank], principal reason first."""
+
+    features: np.ndarray
+    """The position of the feature that words the reason, or NO_FEATURE."""
+    contributions: np.ndarray
+    """What the reason's whole group adds to the log-odds."""
 
 
 class Explainer:
-    """Reasons for one model at one cut-off."""
+    """Ranks one model's reasons against stored baselines.
+
+    Args:
+        model: The model.
+        fields: Its features' fields, in its order.
+        wordings: Likewise their sentences.
+        baselines: The baseline, then safer ones for a declined row that falls short of it in nothing.
+        cites_any_gap: Whether a missing value can be a reason although the model never saw one.
+    """
 
     def __init__(
-        self, model: Model, threshold: float, train: pd.DataFrame, p: np.ndarray, settings: ReasonSettings
+        self,
+        model: Model,
+        fields: list[Field],
+        wordings: list[Wording],
+        baselines: list[dict[str, Any]],
+        cites_any_gap: bool = False,
     ) -> None:
-        self.model, self.settings, self._train = model, settings, train
-        self._approves_nobody = bool(p.min() >= threshold)
-        known = [f"{feature.name}{end}" for feature in model.features for end in ("", "_unknown")]
-        for name in settings.wording.keys() - set(known):
-            raise UsageError(f"reasons.wording names '{name}', which is no feature. {nearest(name, known)}")
-        # Tied rows are all in or all out, so that the group does not depend on their order.
-        size, ordered = max(1, round(REFERENCE_SHARE * len(p))), np.sort(p)
-        nearest_approved = ordered[max(0, int(np.searchsorted(ordered, threshold)) - size)]
-        groups = {"cutoff": (p >= nearest_approved) & (p < threshold), "all": np.ones(len(p), bool)}
-        # Against all applicants a declined row may fall short in nothing. It is then compared with a safer group.
-        self._references = [
-            rows for rows in (groups[settings.reference], groups["cutoff"], p <= ordered[size - 1]) if rows.any()
-        ]
+        self._cites_any_gap = cites_any_gap
+        self.model, self._baseline_count = model, len(baselines)
+        self.against = cache(lambda place: model.explainer(baselines[place]))
+        """The model's Shapley values against the baseline at a position, prepared on first use."""
+        groups: dict[str, list[int]] = {}
+        for place, wording in enumerate(wordings):
+            groups.setdefault(wording.group, []).append(place)
+        # [group, member]. Shorter groups are padded with a column past the features, which holds zeros.
+        self._members = np.full((len(groups), max(map(len, groups.values()))), len(fields))
+        for row, places in zip(self._members, groups.values(), strict=True):
+            row[: len(places)] = places
+        self._learns_missing = np.array([own.feature.learn_missing for own in fields])
+        self._unlisted = np.array([own.unlisted for own in fields])
 
-    def contributions(self, X: pd.DataFrame, fallback: int = 0) -> tuple[pd.DataFrame, float]:
-        return shapley_values(self.model.estimator, X, self._train[self._references[fallback]])
+    def cannot_cite(self, matrix: np.ndarray) -> np.ndarray:
+        """Where the model did not use the applicant's own value, so that a reason about it would not be true."""
+        is_replaced = self.model.replaced(matrix) | (matrix == self._unlisted)
+        if self._cites_any_gap:
+            return np.where(np.isnan(matrix), ~self._learns_missing, is_replaced)
+        return np.asarray(is_replaced)
 
-    def reasons(self, X: pd.DataFrame, values: pd.DataFrame | None = None) -> pd.DataFrame:
-        """For declined rows: row (a position in X), rank, feature, contribution, reason and code."""
-        found, waiting = [], np.arange(len(X))
-        for fallback in range(len(self._references)):
-            rows = X.iloc[waiting]
-            ranked = self._rank(rows, self.contributions(rows, fallback)[0] if fallback or values is None else values)
-            found.append(ranked.assign(row=waiting[ranked["row"]]))
-            if not len(waiting := np.delete(waiting, ranked["row"].to_numpy())):
+    def rank(self, matrix: np.ndarray, values: np.ndarray | None = None) -> Ranking:
+        """The reasons of declined rows. `values` are their Shapley values against the baseline, if already known."""
+        ranking = self._rank(matrix, self.against(0).values(matrix) if values is None else values)
+        for place in range(1, self._baseline_count):
+            waiting = np.flatnonzero(ranking.features[:, 0] == NO_FEATURE)
+            if not len(waiting):
                 break
-        if len(waiting) and self._approves_nobody:
-            found.append(pd.DataFrame({"row": waiting, **NOBODY_QUALIFIES}))
-        return pd.concat(found, ignore_index=True)
+            safer = self._rank(matrix[waiting], self.against(place).values(matrix[waiting]))
+            ranking.features[waiting] = safer.features
+            ranking.contributions[waiting] = safer.contributions
+        return ranking
 
-    def _rank(self, X: pd.DataFrame, values: pd.DataFrame) -> pd.DataFrame:
-        features, values = self.model.features, values.reindex(columns=X.columns, fill_value=0.0)
-        matrix = np.array([values[f.name].where(X[f.name].notna() | f.learn_missing, 0) for f in features])
-        stories: dict[str, list[int]] = {}
-        for place, feature in enumerate(features):
-            stories.setdefault(feature.story or feature.name, []).append(place)
-        totals = np.column_stack([matrix[places].sum(axis=0) for places in stories.values()])
-        leaders = np.column_stack([np.array(places)[matrix[places].argmax(axis=0)] for places in stories.values()])
-        top = np.argsort(-totals, axis=1, kind="stable")[:, :MAX_REASONS]
-        row, rank = np.nonzero(np.take_along_axis(totals, top, axis=1) > LEAST_CONTRIBUTIONS[: top.shape[1]])
-        leader, sentence = leaders[row, top[row, rank]], np.zeros(len(row), np.int64)
-        sentences: list[str] = []
-        codes: list[str] = []
-        for place, feature in enumerate(features):
-            index, distinct = pd.factorize(X[feature.name].iloc[row[leader == place]], use_na_sentinel=False)
-            sentence[leader == place] = index + len(sentences)
-            stem = re.sub(r"\W+", "_", feature.story or feature.name).upper()
-            for value in distinct.tolist():
-                is_unknown = value is None or value != value
-                sentences.append(self._sentence(feature, value, is_unknown))
-                codes.append(f"{stem}_UNKNOWN" if is_unknown else stem)
-        texts = {
-            "feature": ([f.name for f in features], leader),
-            "reason": (sentences, sentence),
-            "code": (codes, sentence),
-        }
-        return pd.DataFrame(
-            {"row": row, "rank": rank + 1, "contribution": totals[row, top[row, rank]]}
-            | {name: pa.array(options, pa.string()).take(at).to_pandas() for name, (options, at) in texts.items()}
-        )
-
-    def _sentence(self, feature: Feature, value: object, is_unknown: bool) -> str:
-        label = feature.label if feature.label == feature.name else feature.label[0].upper() + feature.label[1:]
-        if is_unknown:
-            return self.settings.wording.get(f"{feature.name}_unknown", f"{label} not available")
-        if template := self.settings.wording.get(feature.name, feature.reason):
-            return template.replace("{value}", feature.say(value))
-        if feature.kind == "category":
-            return f"{label}: {feature.say(value)}"
-        return f"{label} of {feature.say(value)}{['', ' is too high', ' is too low'][feature.direction]}"
+    def _rank(self, matrix: np.ndarray, values: np.ndarray) -> Ranking:
+        padded = np.zeros((len(matrix), matrix.shape[1] + 1))
+        padded[:, :-1] = np.where(self.cannot_cite(matrix), 0, values)
+        by_group = padded[:, self._members]
+        totals = by_group.sum(axis=2)
+        groups = np.argsort(-totals, axis=1, kind="stable")[:, :MAX_REASONS]
+        rows = np.arange(len(matrix))[:, None]
+        contributions = totals[rows, groups]
+        leaders = self._members[groups, by_group[rows, groups].argmax(axis=2)]
+        is_reason = contributions > LEAST_CONTRIBUTIONS[: groups.shape[1]]
+        return Ranking(np.where(is_reason, leaders, NO_FEATURE), contributions)

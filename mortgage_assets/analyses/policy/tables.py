@@ -1,4 +1,4 @@
-"""Cut-offs and the reasons for declining."""
+"""Cut-offs, and what the credit policy does."""
 
 from mortgage_assets.warehouse.columns import SEGMENT
 from mortgage_assets.warehouse.schema import MODEL, STUDY, Table, count, number, text
@@ -28,12 +28,13 @@ CUTOFFS = Table(
         STUDY,
         MODEL,
         THRESHOLD,
-        text("rule", "`costs`, or the observed `approval rate` where the outcome is a decision"),
+        text("rule", "What set it: `costs`, `score`, `pd`, `approval rate`, or `given` with the model"),
         number("decline_rate", "Share of the held-out calibration rows that it declines"),
         number("illustrative_threshold", "Declines 5%; set only where the real cut-off declines under 1%"),
         number("lgd", "Assumed loss per dollar lent to a bad loan"),
         number("margin", "Assumed margin per dollar lent to a good loan"),
         text("lgd_source", "Where the loss comes from"),
+        number("refer_threshold", "A row that is not declined is referred from this probability; null without a band"),
     ),
     key=("model",),
 )
@@ -43,11 +44,16 @@ CUTOFF_RESULTS = Table(
     (
         STUDY,
         MODEL,
-        text("policy", "Its cut-off", values=("chosen", "illustrative", "0.5", "approve everyone")),
+        text(
+            "policy",
+            "Its cut-off. Only `chosen` has knock-out rules and referrals",
+            values=("chosen", "illustrative", "0.5", "approve everyone"),
+        ),
         *SEGMENT,
         THRESHOLD,
         *_RATES,
         *CONFUSION,
+        number("referral_rate", "Share of rows referred. Bad rates, costs and counts take them as approved"),
     ),
 )
 COST_CURVE = Table(
@@ -67,13 +73,40 @@ COST_CURVE = Table(
 )
 SWAP_SETS = Table(
     "swap_sets",
-    "Test rows on which a model and the scorecard agree or differ, when both decline as many.",
+    "Test rows on which a model and the baseline model agree or differ, when both decline as many.",
     (
         STUDY,
         MODEL,
-        text("swap", "`swap in` is approved by this model and declined by the scorecard"),
+        text("swap", "`swap in` is approved by this model and declined by the baseline model"),
         count("n", "Rows"),
-        count("bad", "Bad rows"),
-        number("exposure_usd", "Their exposure"),
+        count("bad", "Bad rows; null under ten rows"),
+        number("exposure_usd", "Their exposure; null under ten rows"),
     ),
+)
+KNOCK_OUT_RESULTS = Table(
+    "knock_out_results",
+    "What a knock-out rule does on the test set.",
+    (
+        STUDY,
+        text("column_name", "The column that it tests"),
+        text("rule", "The test, in words"),
+        count("n", "Test rows that it declines"),
+        number("share", "Their share of the test set"),
+        number("bad_rate", "Their bad rate; null under ten rows"),
+    ),
+)
+RATING_GRADES = Table(
+    "rating_grades",
+    "A grade of the rating scale, on the test set.",
+    (
+        STUDY,
+        MODEL,
+        text("grade", "Its name"),
+        number("highest_pd", "The highest PD that it holds"),
+        count("n", "Test rows"),
+        number("share", "Their share of the test set"),
+        number("mean_pd", "Their mean PD; null under ten rows"),
+        number("bad_rate", "Their bad rate; null under ten rows"),
+    ),
+    key=("model", "grade"),
 )

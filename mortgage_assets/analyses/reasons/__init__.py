@@ -1,36 +1,33 @@
 """What drives each model, and the adverse action reasons for declined rows."""
 
 from mortgage_assets.analyses.interface import Analysis, Section
-from mortgage_assets.analyses.reasons import tables
-from mortgage_assets.sources.freddie import VINTAGES as VINTAGES
-from mortgage_assets.warehouse.step import EVERY_STEP as EVERY_STEP
+from mortgage_assets.analyses.reasons import findings, tables
 from mortgage_assets.warehouse.step import STUDIES, Step
 
+_ADDS_UP = {"contributions_add_up": "Base plus contributions equals the margin on every row"}
 _STEPS = (
     Step(
         "shap_importance",
         STUDIES,
-        "mortgage_assets.analyses.reasons.stored:build_importance",
+        "mortgage_assets.analyses.reasons.importance:build",
         "What drives each model: exact Shapley values of test rows against all training rows.",
         version=1,
         tables=(tables.SHAP_IMPORTANCE, tables.SHAP_DEPENDENCE),
-        needs=("study_dataset", "model", "predictions"),
+        needs=("study_dataset", "model"),
         settings=("seed",),
-        gates={"contributions_add_up": "Base plus contributions equals the margin on every row"},
+        gates=_ADDS_UP,
     ),
     Step(
         "reason_codes",
         STUDIES,
-        "mortgage_assets.analyses.reasons.stored:build_reasons",
-        "Up to four reasons for each declined test row, from exact Shapley values.",
+        "mortgage_assets.analyses.reasons.stored:build",
+        "Up to four reasons for each declined test row, from the knock-out rules and exact Shapley values.",
         version=1,
-        tables=(tables.REASON_CODES, tables.ILLUSTRATIVE_REASON_CODES, tables.WORKED_EXAMPLES),
-        needs=("study_dataset", "model", "predictions", "cutoffs"),
-        settings=("reasons",),
-        gates={
-            "contributions_add_up": "Base plus contributions equals the margin on every row",
-            "every_decline_has_a_reason": "Each declined row has at least one reason",
-        },
+        tables=(tables.REASON_CODES, tables.ILLUSTRATIVE_REASON_CODES, tables.WORKED_EXAMPLES, tables.REASON_SUMMARY),
+        needs=("study_dataset", "model", "predictions", "cutoffs", "model_version"),
+        settings=("reasons.reference",),
+        gates=_ADDS_UP | {"every_decline_has_a_reason": "Each declined row has at least one reason"},
+        findings=findings.ALL,
     ),
 )
 _SECTIONS = (Section("Reasons", "mortgage_assets.analyses.reasons.section:reasons", 70),)

@@ -9,7 +9,7 @@ _REASON = (
     ROW_ID,
     tiny("rank", "1 is the principal reason", low=1, high=4),
     text("feature", "The feature that weighs most in this reason"),
-    number("contribution", "What the reason adds to the log-odds of a bad outcome, against the reference group", low=0),
+    number("contribution", "What it adds to the log-odds, against the baseline; null for a knock-out rule", low=0),
     text("reason", "The sentence, with the applicant's own value", required=True),
     text("code", "A stable code for the reason"),
 )
@@ -51,8 +51,24 @@ WORKED_EXAMPLES = Table(
         number("probability", "The applicant's probability"),
         FEATURE,
         text("value", "The value, in words"),
-        number("contribution", "In log-odds, against the reference group"),
+        number("contribution", "In log-odds, against the baseline"),
         tiny("rank", "Its place among the reasons, if it leads one"),
         text("reason", "The sentence"),
+    ),
+)
+REASON_SUMMARY = Table(
+    "reason_summary",
+    "A sentence that declined test rows are given; at the illustrative cut-off where the model has one.",
+    (
+        STUDY,
+        MODEL,
+        text("code", "The reason's stable code"),
+        text("feature", "The feature or column that it is about"),
+        text("wording", "The sentence, with `{value}` where a number goes"),
+        count("n", "Declined test rows that are given it"),
+        count("principal", "Those for which it is the principal reason"),
+        number("share", "Its share of the declined test rows"),
+        flag("needs_wording", "Neither the column's role nor `reasons.wording` words it"),
+        text("doubt", "Why it may make no credit sense; null if nothing suggests so"),
     ),
 )

@@ -1,0 +1,1 @@
+"""Stored versions of a study's model, and their approvals. Nothing here imports anything heavy."""
