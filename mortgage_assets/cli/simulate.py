@@ -11,6 +11,12 @@ from mortgage_assets.warehouse.ownership import claim
 
 DEMO_LOANS = {2007: 4000, 2008: 4000, 2009: 4000, 2019: 8000, 2021: 25_000, 2022: 35_000, 2023: 45_000, 2025: 5000}
 DEMO_RECORDS = {2022: 30_000, 2023: 30_000}
+DEMO_SETTINGS = """[loss]
+sample_months = 40_000
+
+[loss.portfolios.agency]
+weights = { baseline = 0.85, severe = 0.15 }
+"""
 FIRST_YEARS = {"vintages": 1999, "acquisitions": 2000, "years": 2007}
 LAST_YEAR = 2025
 
@@ -60,19 +66,23 @@ def simulate(
     records: int,
     **options: Any,
 ) -> None:
-    """Write invented files in the agencies' layouts, to FOLDER or the home's `simulated` folder."""
+    """Write invented files in the agencies' layouts, with their economy, to FOLDER or the home's `simulated` folder."""
+    from mortgage_assets.sources.simulate.economy import write_economy
     from mortgage_assets.sources.simulate.files import write_files
 
     if vintages is None and acquisitions is None and years is None:
         vintages = list(DEMO_LOANS)
         years = list(DEMO_RECORDS)
+    folder = folder or home.root / "simulated"
     paths = write_files(
-        folder or home.root / "simulated",
+        folder,
         vintages=dict.fromkeys(vintages or (), loans),
         acquisitions=dict.fromkeys(acquisitions or (), loans),
         years=dict.fromkeys(years or (), records),
         **options,
     )
+    if vintages or acquisitions:
+        paths += write_economy(folder)
     for path in paths:
         click.echo(path)
     click.echo("These files are SIMULATED, and prove nothing about real loans.", err=True)
@@ -82,6 +92,7 @@ def simulate(
 @at_home
 def demo(home: Home) -> int:
     """Run everything on simulated files, in a home of its own under this one."""
+    from mortgage_assets.sources.simulate.economy import write_economy
     from mortgage_assets.sources.simulate.files import write_files
 
     home = Home(home.root / "demo")
@@ -93,6 +104,10 @@ def demo(home: Home) -> int:
     if vintages or years:
         click.echo(f"Writing simulated files to {home.raw}", err=True)
         write_files(home.raw, vintages, years)
+    if not any(home.raw.glob("simulated_*.csv")):
+        write_economy(home.raw)
+    if not home.settings_file.exists():
+        home.settings_file.write_text(DEMO_SETTINGS, encoding="utf-8")
     code = build_and_report(home)
     click.echo(f"All of this is SIMULATED. Open {home.reports / 'index.html'}, or try: mortgage ui --home {home.root}")
     return code
