@@ -100,11 +100,6 @@ def _mostly_has_decimal_commas(table: pa.Table) -> bool:
     return marks.count(",") > marks.count(".")
 
 
-def decimal_mark(table: pa.Table, delimiter: str, default: str | None = None) -> str:  # TRANSITIONAL
-    marks = [decimal_mark_of(table, name, delimiter, default) for name in table.column_names]
-    return "," if "," in marks and delimiter != "," else "."
-
-
 def numbers(column: pa.ChunkedArray, decimal: str = ".") -> tuple[np.ndarray, np.ndarray]:
     """The values, with NaN for unknown, and where a cell holds text that is no number."""
     if column.type != pa.string():
