@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: install demo test lint docs
+.PHONY: install demo test lint docs record
 
 install: .venv/installed
 
@@ -28,6 +28,9 @@ lint: .venv/installed-dev
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 	$(BIN)/python lint/names.py
+
+record: .venv/installed-dev
+	MORTGAGE_RECORD=1 OMP_NUM_THREADS=1 $(BIN)/pytest --quiet mortgage_assets_tests/pipeline/test_recorded.py
 
 docs: install
 	$(BIN)/python docs/generate.py

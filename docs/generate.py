@@ -3,6 +3,7 @@
 import json
 from collections.abc import Iterator
 from pathlib import Path
+from typing import get_args, get_origin
 
 import click
 from pydantic import BaseModel
@@ -40,17 +41,25 @@ def commands(group: click.Group, prefix: str) -> Iterator[str]:
             yield from (f"| `{option.replace('|', ' or ')}` | {meaning} |" for option, meaning in options)
 
 
+def _inner_section(annotation: object) -> type[BaseModel] | None:
+    for candidate in (annotation, *get_args(annotation)):
+        if isinstance(candidate, type) and issubclass(candidate, BaseModel):
+            return candidate
+    return None
+
+
 def settings(section: type[BaseModel], title: str) -> Iterator[str]:
     yield f"\n### {f'[{title}]' if title else 'Top level'}\n\n| Setting | Default | Meaning |\n|---|---|---|"
     inner = {}
     for name, field in section.model_fields.items():
-        if name == "studies" or field.default_factory:
-            inner["studies.NAME" if name == "studies" else f"{title}.{name}".strip(".")] = (
-                field.default_factory or StudySettings
-            )
+        if inner_section := _inner_section(field.annotation):
+            place = f"{title}.{name}".strip(".")
+            if get_origin(field.annotation) is dict:
+                place += ".COLUMN" if name == "columns" else ".NAME"
+            inner[f"[{place}]" if get_origin(field.annotation) is list else place] = inner_section
         else:
             default = "" if field.default in (None, "", [], {}) else f"`{json.dumps(field.default)}`"
-            yield f"| `{name}` | {default} | {field.description} |"
+            yield f"| `{name}` | {default} | {' '.join(str(field.description).split())} |"
     for name, model in inner.items():
         yield from settings(model, name)
 

@@ -67,9 +67,14 @@ def partitions(home: Home, found: Inventory, families: list[Family] | None = Non
     return every
 
 
-def data_behind(home: Home, study: str, found: Inventory) -> list[Partition]:
-    """The partitions of a study's source."""
-    source = SOURCES[home.settings.studies[study].source]
+def data_behind(home: Home, partition: Partition, found: Inventory) -> list[Partition]:
+    """The sources' partitions that an analysis rests on: for a study, those of its own source."""
+    if is_data(partition.family):
+        return []
+    if partition.family != STUDIES:
+        read = {all_steps()[name].family for step in partition.steps for name in step.reads_all}
+        return partitions(home, found, [family for family in all_families() if family in read and is_data(family)])
+    source = SOURCES[home.settings.studies[partition.key].source]
     return [p for p in partitions(home, found, list(source.families)) if source.owns(p.family, p.key)]
 
 
@@ -135,8 +140,7 @@ def trouble(home: Home, partition: Partition, found: Inventory) -> str:
 
 def staleness(home: Home, partition: Partition, found: Inventory) -> list[str]:
     """The failed refreshes that a partition's results are stale by."""
-    behind = data_behind(home, partition.key, found) if partition.family == STUDIES else []
-    troubles = {p: trouble(home, p, found) for p in [*behind, partition]}
+    troubles = {p: trouble(home, p, found) for p in [*data_behind(home, partition, found), partition]}
     return [f"{p}: {reason.splitlines()[0]}" for p, reason in troubles.items() if reason]
 
 

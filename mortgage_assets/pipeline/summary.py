@@ -6,7 +6,6 @@ from mortgage_assets.pipeline.steps import all_steps
 from mortgage_assets.sources import inventory
 from mortgage_assets.sources.inventory import Inventory
 from mortgage_assets.warehouse.home import Home
-from mortgage_assets.warehouse.step import STUDIES
 
 
 def has_simulated_data(home: Home) -> bool:
@@ -57,7 +56,7 @@ def status(home: Home) -> list[str]:
     for partition in plan.partitions(home, found):
         heading, *details = describe(home, partition, is_brief=True)
         reason = _reason_to_refresh(home, partition, found, changed)
-        if partition.family == STUDIES and stale.intersection(plan.data_behind(home, partition.key, found)):
+        if stale.intersection(plan.data_behind(home, partition, found)):
             reason = reason or "its data is out of date"
         if failed := plan.staleness(home, partition, found):
             state = f"STALE, as the last refresh failed. {' '.join(failed)}"

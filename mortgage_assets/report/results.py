@@ -55,18 +55,18 @@ class Results:
 
     @cached_property
     def _rows(self) -> pd.DataFrame:
-        return self.inputs.read(STUDY_DATASET, self.name, ["split", "period"]).drop_duplicates()
+        return self.inputs.read(STUDY_DATASET, self.name, ["split", "period"])
 
     @cached_property
     def model(self) -> Model:
         return read_model(self.inputs, self.name, self.champion)
 
+    def _rows_in_words(self, split: str) -> str:
+        rows = f"{(self._rows['split'] == split).sum():,} rows"
+        return rows if self.study.periods == ["all"] else f"{rows} of {self.periods(split)}"
+
     @property
     def split_in_words(self) -> str:
-        sizes = self.facts("study_dataset")
-        train, test = (
-            f"{sizes[f'{split}_rows']:,} rows" + (f" of {self.periods(split)}" if self.study.periods != ["all"] else "")
-            for split in ("train", "test")
-        )
+        train, test = self._rows_in_words("train"), self._rows_in_words("test")
         how = "out of time" if self.study.is_out_of_time else "which is not out of time"
         return f"Fitted on {train} and tested on {test}, {how}."

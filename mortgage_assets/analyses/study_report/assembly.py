@@ -39,6 +39,7 @@ def build(stage: Stage) -> None:
     page = first_screen(results)
     page.sections = _sections(results)
     write_report(stage, page)
-    markdown = card.as_markdown(results, page.sections.get("Model card", []))
-    stage.file(f"reports/{stage.key}.md").write_text(markdown, encoding="utf-8")
+    if results.study.kind == "model":
+        markdown = card.as_markdown(results, page.sections.get("Model card", []))
+        stage.file(f"reports/{stage.key}.md").write_text(markdown, encoding="utf-8")
     _store_pictures(stage, page)

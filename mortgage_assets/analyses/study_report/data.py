@@ -4,40 +4,58 @@ from collections.abc import Iterator
 
 import pandas as pd
 
+from mortgage_assets.analyses.performance.section import review_of
 from mortgage_assets.analyses.performance.tables import SEGMENT_METRICS
 from mortgage_assets.report import charts
 from mortgage_assets.report.elements import Block, Chart, Grid, capital
 from mortgage_assets.report.results import Results
+from mortgage_assets.studies.dataset import ColumnUse
 from mortgage_assets.studies.tables import STUDY_FUNNEL
 
 
 def data(results: Results) -> Iterator[Block]:
-    yield results.split_in_words if results.champion else f"No model was fitted: {results.study.unfit}."
+    study = results.study
+    if results.champion:
+        yield results.split_in_words
+    elif study.kind == "model":
+        yield f"No model was fitted: {study.unfit}."
+    if study.population_note:
+        yield study.population_note
+    if study.weighting:
+        yield f"Rows are weighted: {study.weighting}. Counts of rows are not."
+    yield _funnel(results)
+    yield from _rate_by_period(results)
+    if study.kind == "model" or study.columns:
+        yield column_uses(results)
+
+
+def _funnel(results: Results) -> Grid:
     funnel = results.table(STUDY_FUNNEL)
-    funnel = funnel[funnel["rows"].diff() != 0]
-    count = charts.layer(
-        {"type": "text", "align": "right", "dx": -5, "color": "white"},
-        x=charts.number("rows", "Rows"),
-        y=charts.label("stage"),
-        text={"field": "rows", "format": ","},
-    )
-    yield Chart(
-        "From rows read to rows modelled",
-        charts.bars(funnel, charts.number("rows", "Rows", "~s"), "stage", None, count),
-    )
-    sizes = results.table(SEGMENT_METRICS, model="scorecard", dimension="period", metric="auc")
-    if sizes["segment"].nunique() > 1:
-        sizes = sizes.assign(rate=sizes["bad"] / sizes["n"])
-        rate = charts.number("rate", f"{capital(results.bad)} rate", "%")
-        yield Chart(
-            f"{capital(results.bad)} rate by period",
-            charts.bars(sizes, rate, "segment", "split", side_by_side=sizes["segment"].duplicated().any()),
-        )
-    yield exclusions(results, is_folded=True)
+    columns = {"stage": ("Stage", "{}"), "rows": ("Rows", "{:,}")}
+    return Grid("From the rows read to the rows used", funnel[funnel["rows"].diff() != 0], columns)
 
 
-def exclusions(results: Results, is_folded: bool = False) -> Grid:
-    frame = pd.DataFrame(results.study.excluded.items(), columns=["column", "reason"])
-    return Grid(
-        "Columns that are not features", frame, {"column": ("Column", "{}"), "reason": ("Why", "{}")}, is_folded
-    )
+def _rate_by_period(results: Results) -> Iterator[Block]:
+    if not (review := review_of(results)):
+        return
+    periods = results.table(SEGMENT_METRICS, model=review.subject, dimension="period", metric="auc")
+    if periods["segment"].nunique() < 2:
+        return
+    periods = periods.assign(rate=periods["bad"] / periods["n"])
+    title = f"{capital(results.bad)} rate"
+    is_shared = bool(periods["segment"].duplicated().any())
+    spec = charts.bars(periods, charts.number("rate", title, "%"), "segment", "split", side_by_side=is_shared)
+    yield Chart(f"{title} by period", spec, f"Unweighted, on {periods['n'].sum():,} rows.", is_wide=True)
+
+
+def column_uses(results: Results) -> Grid:
+    """What each column was taken for, and why."""
+    excluded = [ColumnUse(name, "", False, reason) for name, reason in results.study.excluded.items()]
+    frame = pd.DataFrame(map(vars, results.study.columns or excluded), columns=["name", "role", "is_feature", "reason"])
+    columns = {
+        "name": ("Column", "{}"),
+        "role": ("Role", lambda row: row["role"].replace("_", " ")),
+        "is_feature": ("Feature", lambda row: "yes" if row["is_feature"] else "no"),
+        "reason": ("Why", lambda row: capital(row["reason"])),
+    }
+    return Grid("How each column is used", frame, columns, is_folded=True)
