@@ -64,13 +64,16 @@ def status(home: Home) -> None:
 @at_home
 def remove(home: Home, name: str) -> None:
     """Remove a study, or stop using an input file or folder, with what was built from it. Your files stay."""
+    from mortgage_assets.models.versions.approval import after_study_removal
     from mortgage_assets.pipeline import plan, removal
+    from mortgage_assets.pipeline.upgrade import keep_earlier_models
     from mortgage_assets.sources import inventory
     from mortgage_assets.warehouse.step import STUDIES
 
     if not is_home(home.root):
         raise UsageError(f"There is no home at {home.root}. Name it with --home.")
     if name in {*home.settings.studies, *home.manifests("study_dataset")}:
+        keep_earlier_models(home)
         gone = [plan.Partition(STUDIES, name)]
         if name in home.settings.studies:
             home = edit_study(home, name, None)
@@ -90,6 +93,8 @@ def remove(home: Home, name: str) -> None:
             for partition in gone:
                 history.erase(home, instance, partition)
     click.echo(f"Removed {', '.join(map(str, gone)) or name}. `mortgage run` rebuilds whatever depended on it.")
+    if plan.Partition(STUDIES, name) in gone and (remark := after_study_removal(home, name)):
+        click.echo(remark)
 
 
 @main.command()

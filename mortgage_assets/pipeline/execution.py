@@ -8,13 +8,14 @@ import duckdb
 from mortgage_assets.errors import MortgageError, Skip
 from mortgage_assets.pipeline import lineage
 from mortgage_assets.pipeline.steps import steps_of
+from mortgage_assets.pipeline.upgrade import keep_earlier_models
 from mortgage_assets.sources import inventory
 from mortgage_assets.warehouse import publishing
 from mortgage_assets.warehouse.gates import Check
 from mortgage_assets.warehouse.home import Home
 from mortgage_assets.warehouse.manifest import Manifest
 from mortgage_assets.warehouse.stage import Stage
-from mortgage_assets.warehouse.step import Family, Step
+from mortgage_assets.warehouse.step import STUDIES, Family, Step
 
 WITHDRAWN = "its study has changed since it was run. `mortgage experiments` runs it again"
 
@@ -32,6 +33,8 @@ def refresh(home: Home, step: Step, key: str, on_checks: Callable[[list[Check]],
 
 
 def _build(home: Home, step: Step, key: str, basis: dict[str, str], on_checks: Callable[[list[Check]], object]) -> None:
+    if step.family == STUDIES:
+        keep_earlier_models(home)
     with Stage(home, step, key, lineage.inputs_of(home, step, key), basis) as stage:
         try:
             _require_inputs(home, stage)
