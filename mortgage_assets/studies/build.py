@@ -11,7 +11,8 @@ from mortgage_assets.sources.interface import SOURCES
 from mortgage_assets.studies import column_uses, findings, protected, screening, splits
 from mortgage_assets.studies.dataset import OTHER_COLUMN, Dataset, Population, Study, save_dataset
 from mortgage_assets.studies.draft import Draft
-from mortgage_assets.studies.features import MIN_PEOPLE, Feature
+from mortgage_assets.studies.features import MIN_PEOPLE, Feature, pooled
+from mortgage_assets.studies.roles import ROLES
 from mortgage_assets.studies.tables import STUDY_COLUMNS, STUDY_DATASET, STUDY_FUNNEL
 from mortgage_assets.studies.weights import effective_rows, row_weights
 from mortgage_assets.warehouse.stage import Stage
@@ -66,10 +67,16 @@ def build(stage: Stage) -> None:
 def _role_columns(draft: Draft, is_used: pd.Series) -> pd.DataFrame:
     if draft.role_columns is None:
         return pd.DataFrame()
-    others = [name for name in draft.role_columns if name.startswith(OTHER_COLUMN)]
-    unvouched = [name for name in others if name.removeprefix(OTHER_COLUMN) not in draft.confirmed]
-    leaks = screening.leaks_among(draft.role_columns[unvouched], draft.rows["is_bad"])
-    return draft.role_columns[is_used].drop(columns=leaks).reset_index(drop=True)
+    # Those that are features have passed the screen, or the user has vouched for them.
+    unscreened = [OTHER_COLUMN + name for name in draft.study.excluded if OTHER_COLUMN + name in draft.role_columns]
+    leaks = screening.leaks_among(draft.role_columns[unscreened], draft.rows["is_bad"])
+    by_role = draft.role_columns[is_used].drop(columns=leaks).reset_index(drop=True)
+    for name in by_role.select_dtypes("category"):
+        # Places, staff and actions are keys that an examination joins and counts by, so they stay whole.
+        if name not in ROLES or ROLES[name].use in ("factor", "protected"):
+            sizes = by_role[name].value_counts()
+            by_role[name] = pooled(by_role[name], sizes.index[sizes >= MIN_PEOPLE])
+    return by_role
 
 
 def _split_rows(stage: Stage, draft: Draft) -> pd.DataFrame:

@@ -1,6 +1,7 @@
 """What a model may know about a feature, whichever source it came from."""
 
 import re
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
@@ -72,16 +73,9 @@ class Feature:
         """Numbers with NaN in place of the codes for unknown."""
         return np.where(np.isin(values, self.unknown_codes), np.nan, values)
 
-    def pool(self, values: "pd.Categorical | pd.Series") -> pd.Categorical:
+    def pool(self, values: pd.Categorical | pd.Series) -> pd.Categorical:
         """Categories as the models see them: where rare ones were pooled in training, any but the kept are `RARE`."""
-        given = pd.Categorical(values)
-        if not self.categories:
-            return given
-        pooled = [
-            value if is_kept else RARE
-            for value, is_kept in zip(given.categories, given.categories.isin(self.categories), strict=True)
-        ]
-        return pd.Categorical(pd.array(pooled, "str")).take(given.codes, allow_fill=True)
+        return pooled(values, self.categories) if self.categories else pd.Categorical(values)
 
     def say(self, value: Any) -> str:
         """A value as an applicant would recognize it."""
@@ -89,11 +83,18 @@ class Feature:
             return "not available"
         if self.kind == "category":
             return self.names.get(value, str(value))
-        if self.unit == "share" and self.role:
+        if self.unit == "share" and self.role and value not in self.special:
             return f"{round(100 * value, 3):g}%"
         digits = f"{value:,.{3 if abs(value) >= 0.1 else 6}f}".rstrip("0").rstrip(".")
         with_unit = {"usd": f"${digits}".replace("$-", "-$"), "pct": f"{digits}%", "months": f"{digits} months"}
         return self.names.get(digits) or with_unit.get(self.unit, digits)
+
+
+def pooled(values: pd.Categorical | pd.Series, kept: Iterable[str]) -> pd.Categorical:
+    """Categories with `RARE` in place of all but the kept."""
+    given = pd.Categorical(values)
+    names = given.categories.astype("str").where(given.categories.isin(kept), RARE)
+    return pd.Categorical(names).take(given.codes, allow_fill=True)
 
 
 def select_list(features: list[Feature]) -> str:

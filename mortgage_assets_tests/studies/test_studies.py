@@ -1,4 +1,5 @@
 import shutil
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -7,7 +8,7 @@ import pytest
 from mortgage_assets.errors import UsageError
 from mortgage_assets.settings import parse_settings
 from mortgage_assets.settings.study import StudySettings
-from mortgage_assets.sources import offered as catalogue
+from mortgage_assets.sources.hmda import features as hmda
 from mortgage_assets.studies import splits
 from mortgage_assets.studies.dataset import load_dataset
 from mortgage_assets.studies.features import Feature
@@ -73,8 +74,8 @@ def test_forbidden_features_are_refused_with_the_reason(simulated, home, name, f
 
 def test_the_gate_catches_a_forbidden_field_inside_a_feature(simulated, home, monkeypatch):
     shutil.copytree(simulated.root, home)
-    sneaked = [*catalogue.HMDA.default, Feature("sold", "category", "sold", sql="purchaser_type > 0")]
-    monkeypatch.setitem(catalogue.CATALOGUES, "hmda", catalogue.Catalogue(sneaked, [], catalogue.HMDA.forbidden))
+    sneaked = [*hmda.MODERN.default, Feature("sold", "category", "sold", sql="purchaser_type > 0")]
+    monkeypatch.setattr(hmda, "MODERN", replace(hmda.MODERN, default=sneaked))
     with pytest.raises(GateError, match="purchaser_type must not be used"):
         build(home, only=["study_dataset"], settings="[studies.denial]\nall_features = true")
 

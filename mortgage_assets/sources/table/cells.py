@@ -1,5 +1,6 @@
 """One column of an own table, parsed only as far as it is needed."""
 
+import re
 from collections import Counter
 from dataclasses import dataclass
 from functools import cached_property
@@ -15,6 +16,8 @@ from mortgage_assets.sources.reading.table_file import TableFile
 
 SAMPLE_ROWS = 2000
 """Enough cells to tell what a column is, and few enough that a column of names or ids costs nothing."""
+USUAL_WORDS = re.compile(r"EXEMPT|NOT? \w+|UN\w+|THIN FILE|NEVER|TBD|PENDING|NA?[DN]|X+")
+"""What files write, in upper case, where there is no number to give."""
 
 
 @dataclass(frozen=True)
@@ -49,7 +52,9 @@ class Cells:
     @cached_property
     def _sampled(self) -> pa.ChunkedArray:
         is_text = self.raw.type == pa.string()
-        filled = self.raw.filter(pc.not_equal(self.raw, "") if is_text else pc.invert(self.raw.is_null(True)))
+        filled = self.raw.filter(
+            pc.not_equal(self.raw, "") if is_text else pc.invert(self.raw.is_null(nan_is_null=True))
+        )
         if len(filled) <= SAMPLE_ROWS:
             return filled
         return filled.take(np.random.default_rng(0).choice(len(filled), SAMPLE_ROWS, replace=False))
@@ -78,7 +83,9 @@ class Cells:
         words = [text for text in self.sample if not any(map(str.isdigit, text))]
         mixed_cells = filled - len(numbers) - sum(self.sample[word] for word in words)
         # Many cells such as "30-35" or "10+ years" are bands, which make the column a category.
-        return len(np.unique(numbers)) > 10 and len(words) <= 10 and mixed_cells <= max(1, 0.01 * filled)
+        are_usual = not mixed_cells and all(USUAL_WORDS.fullmatch(word.upper()) for word in words)
+        has_many_numbers = len(np.unique(numbers)) > (2 if are_usual else 10)
+        return has_many_numbers and len(words) <= 10 and mixed_cells <= max(1, 0.01 * filled)
 
     @cached_property
     def distinct(self) -> int:
@@ -103,5 +110,9 @@ class Cells:
         return periods.dates(self.raw, self.name, self.sheet.day_first)
 
     def show(self, row: int) -> str:
-        """A cell and its place, for a message: "line 12 has 'x'"."""
-        return f"{self.sheet.place(row)} has {str(self.raw[row].as_py())[:40]!r}"
+        """A cell and its place, for a message: "line 12 has '12O'". Words are not quoted, as they may be a name."""
+        cell = self.raw[row].as_py()
+        text = "" if cell is None else str(cell)
+        if not any(map(str.isdigit, text)) or len(text) > 20:
+            return f"{self.sheet.place(row)} {'has text' if text else 'is empty'}"
+        return f"{self.sheet.place(row)} has {text!r}"

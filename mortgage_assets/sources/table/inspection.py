@@ -85,21 +85,20 @@ def _use(column: Column, is_bad: pd.Series | None, period: pd.Series | None, is_
     if column.why_excluded:
         return "excluded", column.why_excluded
     try:
-        feature = column.feature()
-        values, impossible = column.values_of(feature)
+        feature, values = column.feature, column.values
         if period is not None and feature.kind == "number":
-            refuse_unit_change(feature, pd.Series(values), period)
+            refuse_unit_change(feature, values, period)
     except MortgageError as error:
         return "refused", str(error)
     facts = [why_a_feature(feature, column.asked.use == "feature", column.is_audited)]
-    facts += _facts(column, feature, pd.Series(values))
-    if impossible:
+    facts += _facts(column, feature, values)
+    if impossible := column.impossible_rows:
         facts.append(f"impossible values taken as unknown: {impossible:,}")
     if is_bad is not None and column.asked.use != "feature" and 0 < is_bad.sum() < is_bad.notna().sum():
         from mortgage_assets.studies import screening
 
         y = is_bad.dropna().to_numpy(bool)
-        power = screening.telling_power(pd.Series(values)[is_bad.notna()], y)
+        power = screening.telling_power(values[is_bad.notna()], y)
         kind, evidence = screening.judge(feature, power, is_decision, y.mean())
         if kind:
             return "in question", f"it {evidence}. Is it known at application?"

@@ -19,8 +19,9 @@ def _codes(cells: Cells) -> dict[str, int]:
 
 
 def _are_hmda_codes(role: Role, cells: Cells) -> bool:
-    codes = _codes(cells)
-    return bool(codes) and codes.keys() <= {*role.hmda_codes, "1111"}
+    if not role.hmda_codes or not cells.sample:
+        return False
+    return _codes(cells).keys() <= {*role.hmda_codes, "1111"}
 
 
 def shows_hmda_coding(role: Role, cells: Cells) -> bool:
@@ -48,11 +49,9 @@ def meanings(cells: Cells, role: Role | None, is_hmda_coded: bool, asked: Mappin
     """
     codes = {category_key(code): meaning for code, meaning in asked.items()}
     if role and not codes and is_hmda_coded and _are_hmda_codes(role, cells):
-        codes = (
-            dict(role.hmda_codes)
-            if role.name != "race" or shows_hmda_coding(role, cells) or "applicant" in phrase(cells.name)
-            else {}
-        )
+        # Lenders code race in too many ways for another column to vouch for this one.
+        is_sure = role.name != "race" or shows_hmda_coding(role, cells) or "applicant" in phrase(cells.name)
+        codes = dict(role.hmda_codes) if is_sure else {}
     if role and not codes and role.name == "action_taken":
         codes = _decision_flag(cells)
     found = {}

@@ -75,17 +75,15 @@ def outcomes(column: Column, settings: StudySettings) -> tuple[pd.Series, str]:
 
 def refuse_swapped_outcomes(table: list[Column], is_bad: pd.Series, outcome: str) -> None:
     """Stop if the bad rows have clearly the better credit scores."""
-    from scipy.stats import mannwhitneyu
-
     for column in with_role(table, "credit_score")[:1]:
         if not column.is_number or column.asked.direction not in (None, -1):
             return
-        feature = column.feature()
-        scores = pd.Series(column.values_of(feature)[0])
-        scores = scores[~scores.isin(feature.special) & is_bad.notna()].dropna()
+        scores = column.quantities[is_bad.notna()].dropna()
         of_bad, of_good = (scores[is_bad[scores.index] == value] for value in (True, False))
-        if min(len(of_bad), len(of_good)) < MIN_PEOPLE:
+        if min(len(of_bad), len(of_good)) < MIN_PEOPLE or of_bad.mean() <= of_good.mean():
             return
+        from scipy.stats import mannwhitneyu  # Slow to import, and seldom needed.
+
         test = mannwhitneyu(of_good, of_bad, alternative="less")
         if test.statistic / (len(of_good) * len(of_bad)) < MAX_REVERSED_AUC and test.pvalue < REVERSED_P_VALUE:
             raise UsageError(
@@ -121,12 +119,12 @@ def amounts(cells: Cells, what: str, remedy: str = "") -> NDArray[np.float64]:
 def own_scores(column: Column, higher_is_riskier: bool | None) -> pd.DataFrame:
     """`own_score`, NaN where there is none, and `own_probability` if the score is a probability of a bad outcome."""
     cells = column.cells
-    if not cells.is_numeric:
+    if not column.is_number:
         is_text = cells.numbers[1]
         found = f", but {cells.show(int(is_text.argmax()))}" if is_text.any() else ", but is empty"
         raise MortgageError(f"The score column '{cells.name}' must hold points or probabilities{found}.")
-    feature = column.feature()
-    scores = np.asarray(column.values_of(feature)[0])
+    feature = column.feature
+    scores = column.values.to_numpy(float)
     # A heap at 0 or 1 is a floor or a cap on a probability, and no code.
     scores = np.where(np.isin(scores, feature.special) & ((scores < 0) | (scores > 1)), np.nan, scores)
     found = pd.DataFrame({"own_score": scores})

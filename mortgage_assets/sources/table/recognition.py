@@ -20,7 +20,7 @@ def recognize(cells: Cells, jurisdiction: str) -> tuple[Role | None, str]:
     named = next((role for role in roles_by_name(cells.name, jurisdiction) if _fits(role, cells)), None)
     if named and named.use in ("protected", "personal"):
         return named, "its name"
-    shown = role_by_values(cells.sample, jurisdiction) if len(cells.sample) > 1 else None
+    shown = role_by_values(cells.sample, jurisdiction) if not cells.is_numeric else None
     if shown and (not named or _overrules(shown, named)):
         return shown, "its values"
     if named:
@@ -29,6 +29,8 @@ def recognize(cells: Cells, jurisdiction: str) -> tuple[Role | None, str]:
         return ROLES["date"], "its values"
     if _holds_credit_scores(cells):
         return ROLES["credit_score"], "its name and values"
+    if _holds_zip_codes(cells):
+        return ROLES["zip"], "its values"
     if _holds_tracts(cells):
         return ROLES["tract"], "its values"
     return None, ""
@@ -65,7 +67,7 @@ def _fits(role: Role, cells: Cells) -> bool:
         return not (cells.is_numeric and numbers.max() < 1900 and cells.name.lower().endswith("s"))
     if role.kind == "category" and (role.use == "factor" or role.name == "action_taken"):
         return not (cells.is_numeric and distinct > MANY_VALUES)
-    if role.kind != "number":
+    if role.kind != "number" or role.use in ("after_decision", "never"):
         return True
     if not cells.is_numeric:  # Bands of a number, such as 36 months or 620-659.
         return role.use != "structural" and all(any(map(str.isdigit, text)) for text, _ in cells.sample.most_common(1))
@@ -98,6 +100,13 @@ def _holds_credit_scores(cells: Cells) -> bool:
     role = ROLES["credit_score"]
     scores = cells.sample_numbers[~np.isin(cells.sample_numbers, role.unknown_codes)]
     return len(scores) > 0 and role.low <= scores.min() < 680 and 760 < scores.max() <= role.high
+
+
+def _holds_zip_codes(cells: Cells) -> bool:
+    """Five digits throughout that rows share, some with the leading zero that no quantity has."""
+    texts = list(cells.sample)
+    has_zero = any(text.startswith("0") for text in texts)
+    return has_zero and len(texts) < cells.sample.total() and all(re.fullmatch(r"\d{5}", text) for text in texts)
 
 
 def _holds_tracts(cells: Cells) -> bool:

@@ -103,9 +103,7 @@ def role_columns(columns: list[Column], groups: pd.DataFrame) -> tuple[pd.DataFr
     for column in columns:
         if column.name not in taken and column.could_explain_decisions:
             with suppress(MortgageError):  # If it is a feature, the fault has been raised already.
-                feature = column.feature()
-                values = pd.Series(column.values_of(feature)[0])
-                found[OTHER_COLUMN + column.name] = values.mask(values.isin(feature.special))
+                found[OTHER_COLUMN + column.name] = column.quantities
     return pd.DataFrame(found, groups.index), column_of, faults
 
 
@@ -124,9 +122,8 @@ def role_values(column: Column, role: Role) -> np.ndarray | pd.Categorical:
 
 
 def _quantities(column: Column, role: Role) -> np.ndarray:
-    feature = column.feature()
-    values = np.asarray(column.values_of(feature)[0])
-    values = np.where(np.isin(values, feature.special), np.nan, values)
+    feature = column.feature
+    values = column.quantities.to_numpy(float)
     known = values[np.isfinite(values)]
     if not len(known):
         return values

@@ -128,13 +128,13 @@ def _features(stage: Stage, study: Study, columns: list[Column], period: pd.Seri
         if column.why_excluded:
             study.excluded[column.name] = column.why_excluded
             continue
-        feature = column.feature()
-        values[column.name], impossible = column.values_of(feature)
-        if impossible:
+        feature = column.feature
+        values[column.name] = column.values
+        if impossible := column.impossible_rows:
             count = "1 value" if impossible == 1 else f"{impossible:,} values"
             stage.notes.append(f"{column.name} has {count} that no {feature.label} can have, taken as unknown.")
         if feature.kind == "number" and len(study.periods) > 1 and column.asked.unit is None:
-            refuse_unit_change(feature, pd.Series(values[column.name]), period)
+            refuse_unit_change(feature, values[column.name], period)
         if feature.kind == "number" and not study.decimal and column.cells.decimal == ",":
             study.decimal = ","
         study.features.append(feature)

@@ -2,18 +2,21 @@
 
 import re
 from dataclasses import dataclass, replace
+from functools import cached_property
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
 from mortgage_assets.errors import UsageError
 from mortgage_assets.settings.columns import UNRECOGNIZED, ColumnSettings
 from mortgage_assets.settings.study import StudySettings
 from mortgage_assets.sources.reading.table_file import TableFile, find_column
-from mortgage_assets.sources.table import meanings, values
+from mortgage_assets.sources.table import meanings
 from mortgage_assets.sources.table.cells import Cells, Sheet
 from mortgage_assets.sources.table.recognition import recognize, why_unusable
+from mortgage_assets.sources.table.values import feature_values, is_impossible, number_feature
 from mortgage_assets.studies.features import Feature
 from mortgage_assets.studies.roles import ROLES, Role
 from mortgage_assets.studies.roles.matching import is_of_second_person, phrase
@@ -27,6 +30,7 @@ _NAMED_AS = {
     "weight": "it is the sampling weight",
 }
 """Settings that name a column, which then cannot be a feature."""
+_YES_NO = {"Y": "yes", "YES": "yes", "TRUE": "yes", "N": "no", "NO": "no", "FALSE": "no"}
 _PROTECTED = ROLES["race"].why
 
 
@@ -79,31 +83,43 @@ class Column:
         """The standard name of each category that has one."""
         return meanings.meanings(self.cells, self.role, self.is_hmda_coded, self.asked.codes)
 
+    @cached_property
     def feature(self) -> Feature:
         """The column as a feature, whether or not it is to be one."""
-        if self.is_number:
-            feature = values.number_feature(self.cells, self.role, self.asked)
-        else:
-            feature = (
-                self.role.feature(self.name, kind="category")
-                if self.role
-                else Feature(self.name, "category", self.name)
-            )
-            codes = {
-                text: name for text, name in self.meanings().items() if name and (len(text) <= 2 or self.asked.codes)
-            }
-            feature = replace(feature, names=codes)
+        feature = number_feature(self.cells, self.role, self.asked) if self.is_number else self._category_feature()
         if self.asked.direction is not None and self.asked.direction != feature.direction:
             feature = replace(feature, direction=self.asked.direction, reason="")
         return replace(feature, label=self.asked.label or feature.label, story=self.asked.reason_group or feature.story)
 
-    def values_of(self, feature: Feature) -> tuple[np.ndarray | pd.Categorical, int]:
-        """Its values as a model sees them, and the number of impossible ones, which are taken as unknown."""
-        if feature.kind == "category":
-            return self.cells.categories, 0
-        numbers = np.asarray(values.feature_values(feature, self.cells.raw, self.cells.decimal)[0])
-        is_impossible = values.is_impossible(feature, numbers)
-        return np.where(is_impossible, np.nan, numbers), int(is_impossible.sum())
+    def _category_feature(self) -> Feature:
+        if self.role is None:
+            return Feature(self.name, "category", self.name, names=self.meanings())
+        texts = self.cells.categories.categories
+        names = {text: meaning for text, meaning in self.meanings().items() if len(text) <= 2 or self.asked.codes}
+        if {text.upper() for text in texts} <= _YES_NO.keys():
+            names = {text: _YES_NO[text.upper()] for text in texts}
+        return self.role.feature(self.name, kind="category", names=names)
+
+    @cached_property
+    def _numbers(self) -> NDArray[np.float64]:
+        return np.asarray(feature_values(self.feature, self.cells.raw, self.cells.decimal)[0])
+
+    @property
+    def impossible_rows(self) -> int:
+        """The number of values beyond the feature's range."""
+        return int(is_impossible(self.feature, self._numbers).sum()) if self.is_number else 0
+
+    @property
+    def values(self) -> pd.Series:
+        """Its values as a model sees them, with the impossible ones as unknown."""
+        if not self.is_number:
+            return pd.Series(self.cells.categories)
+        return pd.Series(self._numbers).mask(is_impossible(self.feature, self._numbers))
+
+    @property
+    def quantities(self) -> pd.Series:
+        """Its values, with the special ones as unknown too."""
+        return self.values.mask(self.values.isin(self.feature.special))
 
 
 def read_sheet(path: Path, settings: StudySettings) -> Sheet:

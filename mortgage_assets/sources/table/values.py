@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from mortgage_assets.errors import MortgageError
 from mortgage_assets.settings.columns import ColumnSettings
 from mortgage_assets.sources.reading import columns
-from mortgage_assets.sources.table.cells import Cells
+from mortgage_assets.sources.table.cells import USUAL_WORDS, Cells
 from mortgage_assets.sources.table.recognition import typical_scale
 from mortgage_assets.sources.table.special_values import MAX_CODES, MIN_HEAP, special_values
 from mortgage_assets.studies.features import FIRST_WORD_CODE, MIN_PEOPLE, Feature
@@ -23,8 +23,11 @@ MIN_DOLLARS = 1000
 """An income, loan or property value whose median is under this is in thousands, as HMDA's incomes are."""
 _IN_THOUSANDS = ("income", "co_income", "loan_amount", "property_value")
 MIN_SHARE_IN_OTHER_UNIT = 0.03
+"""Of rows, for fractions among percentages to be a second unit rather than slips."""
 MAX_IMPOSSIBLE_SHARE = 0.05
-_USUAL_WORDS = re.compile(r"EXEMPT|NOT? \w+|UN\w+|THIN FILE|NEVER|TBD|PENDING|NA?[DN]|X+")
+"""If more of a column lies beyond its role's range, the range is not this column's."""
+OTHER_EDITION = 990 / 850
+"""How far over the top of its range a scale may run: industry FICO scores reach 900, and early VantageScores 990."""
 
 
 def feature_values(
@@ -122,8 +125,8 @@ def _refuse_mixed_fractions(cells: Cells, typical: tuple[float, float], values: 
     if min(is_fraction.sum(), is_percentage.sum()) > max(1, MIN_SHARE_IN_OTHER_UNIT * np.isfinite(values).sum()):
         raise MortgageError(
             f"The column '{cells.name}' mixes units: {is_fraction.sum():,} rows are fractions "
-            f"({cells.show(int(is_fraction.argmax()))}) and {is_percentage.sum():,} are percentages "
-            f"({cells.show(int(is_percentage.argmax()))}). Put them all in one unit."
+            f"(first in {cells.sheet.place(int(is_fraction.argmax()))}) and {is_percentage.sum():,} are percentages "
+            f"(first in {cells.sheet.place(int(is_percentage.argmax()))}). Put them all in one unit."
         )
 
 
@@ -138,18 +141,21 @@ def _special(feature: Feature, values: NDArray[np.float64]) -> list[float]:
 
 def _continues_the_scale(feature: Feature, beyond: NDArray[np.float64]) -> bool:
     """Many different values just over the top are another edition of the scale, as with scores that run to 900."""
-    return feature.high is not None and ((beyond > feature.high) & (beyond < 1.17 * feature.high)).sum() > 3
+    return feature.high is not None and ((beyond > feature.high) & (beyond <= OTHER_EDITION * feature.high)).sum() > 3
 
 
 def _fit_range(feature: Feature, values: NDArray[np.float64]) -> Feature:
     """The role's range, widened where the column shows that it has another."""
     beyond = values[is_impossible(feature, values)]
-    distinct = np.unique(beyond)
-    are_many = len(beyond) > MAX_IMPOSSIBLE_SHARE * np.isfinite(values).sum() and len(distinct) > MAX_CODES
-    if not are_many and not _continues_the_scale(feature, distinct):
+    if len(beyond) > MAX_IMPOSSIBLE_SHARE * np.isfinite(values).sum() and len(np.unique(beyond)) > MAX_CODES:
+        return replace(feature, low=None, high=None)
+    if feature.high is None:
         return feature
-    low = None if feature.low is None else min(feature.low, float(distinct[0]))
-    return replace(feature, low=low, high=None if feature.high is None else max(feature.high, float(distinct[-1])))
+    just_over = beyond[(beyond > feature.high) & (beyond <= OTHER_EDITION * feature.high)]
+    if not len(just_over):
+        return feature
+    step = 10.0 ** np.floor(np.log10(feature.high)) / 2  # A round bound, which is nobody's own value.
+    return replace(feature, high=float(np.ceil(just_over.max() / step) * step))
 
 
 def _special_words(cells: Cells) -> dict[str, float]:
@@ -161,7 +167,7 @@ def _special_words(cells: Cells) -> dict[str, float]:
     words = sorted(
         word
         for word, rows in texts.value_counts().items()
-        if _USUAL_WORDS.fullmatch(word) or (rows >= MIN_PEOPLE and not re.search(r"\d", word))
+        if USUAL_WORDS.fullmatch(word) or (rows >= MIN_PEOPLE and not re.search(r"\d", word))
     )
     faulty = np.flatnonzero(is_text)[~texts.isin(words).to_numpy()]
     if len(faulty):
@@ -179,7 +185,7 @@ def refuse_unit_change(feature: Feature, values: pd.Series, period: pd.Series) -
     by_period = quantities.groupby(period, observed=True).agg(["median", "nunique"])
     # A rate that is the same for all of a period's rows describes the economy, and can move that much.
     medians = by_period.loc[by_period["nunique"] >= 10, "median"]
-    least_factor = 30 if feature.role else 70
+    least_factor = 30 if feature.role else 70  # A change of unit is a factor of 100 or 1,000, give or take drift.
     if len(medians) > 1 and medians.max() > least_factor * medians.min():
         raise MortgageError(
             f"The column '{feature.name}' changes its unit: it is around {medians.min():,.2g} in {medians.idxmin()} "

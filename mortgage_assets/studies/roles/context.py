@@ -51,7 +51,7 @@ NEIGHBORHOOD = (
     _area_number(
         "area_income",
         "median income of the area",
-        names=rf"{_AREA}( \w+){{0,3}} income, median (family|household) income",
+        names=rf"{_AREA}( \w+){{0,3}} income, median (family |household )?income",
         unit="usd",
         too_low="The area's median income of {value} is low",
     ),
@@ -59,7 +59,7 @@ NEIGHBORHOOD = (
         "area_statistic",
         "statistic of the area",
         kind="any",
-        names=rf"""{_AREA}( \w+){{0,2}} (population|unit|home|rating|median|rate|income|level), lmi {_AREA},
+        names=rf"""{_AREA}( \w+){{0,4}} (population|unit|home|rating|median|rate|income|level), lmi {_AREA},
             (number of )?(owner occupied|1 to 4 family) unit""",
         whole="population",
     ),
@@ -91,8 +91,8 @@ DATES = (
     _date(
         "reporting_date",
         "reporting date",
-        names=f"(reporting|report|as of|snapshot|activity|observation|performance|statement|cut ?off) {_WHEN}$",
-        whole="as of, period, month, snapshot",
+        names=f"(reporting|report|as of|snapshot|activity|act|observation|performance|statement|cut ?off) {_WHEN}$",
+        whole="(report )?as of( \\w+)?, period, month, snapshot",
     ),
     _date(
         "date", "date", names="date, timestamp, datetime", whole="year, quarter, time, fiscal year", unless="to date"
@@ -105,7 +105,7 @@ STRUCTURE = (
         "loan id",
         "structural",
         "category",
-        names="(loan|application|applicant|account|case|file|contract|mortgage|record|row)( sequence)? "
+        names="(loan|application|applicant|account|case|file|contract|mortgage|record|row|unique)( sequence)? "
         "(id|identifier|number|no|key|reference)$, uli, id loan",
         whole="id, key, uuid, guid, identifier, reference, sequence( number)?, sk id current",
         why="it is an id",
@@ -131,13 +131,14 @@ STRUCTURE = (
 
 ON_REQUEST = (
     _place("tract", "census tract", names="tract, geoid, block group, census block", reason=_LOCATION),
-    _place("zip", "ZIP code", names=r"zip\w*, postal, post code, zcta", values=r"\d{5}-\d{4}|0\d{4}", reason=_LOCATION),
+    _place("zip", "ZIP code", names=r"zip\w*, postal, post code, zcta", values=r"\d{5}-\d{4}", reason=_LOCATION),
     _place("county", "county", names="county, parish", whole="fips", unless="court", reason=_LOCATION),
     _place("msa", "metropolitan area", names="msa, cbsa, metro\\w*", whole="market( name| area)?", reason=_LOCATION),
     _place(
         "state",
         "state",
-        names="(property|address|subject|home|mailing|residence|us) (state|st), state (code|name|abbr\\w*|fips)",
+        names="""(property|address|subject|home|mailing|residence|us) (state|st),
+            state( numeric)? (id|code|name|abbr\\w*|fips)""",
         whole="state, st, province",
         values="|".join(_STATES.split()),
         reason=_LOCATION,
@@ -160,7 +161,10 @@ ON_REQUEST = (
     _process("staff", "member of staff", names="underwriter, processor, appraiser, closer, agent, employee (id|code)"),
     _process("branch", "branch", names="branch, cost center", whole="office( id| name)?"),
     _process(
-        "seller", "seller", names="seller, (broker|correspondent|dealer) (name|id|code)", unless="credit, concession"
+        "seller",
+        "seller",
+        names="seller, (broker|correspondent|dealer|supplier|realtor|builder) (name|id|code)",
+        unless="credit, concession",
     ),
     _process(
         "lender",

@@ -1,6 +1,6 @@
 """The applicant's credit, employment and residence history, as known at application. Features by default.
 
-Bureaus count these in many ways, so the reasons, which are Form C-1's, quote no value.
+Bureaus count these in many ways, so the reasons for a count, which are Form C-1's, quote no value.
 """
 
 from functools import partial
@@ -12,13 +12,14 @@ _number = partial(_factor, kind="number")
 
 LATENESS = r"(delinquen\w+|past due|dpd|late|arrear|overdue|missed payment|derogatory)"
 _SINCE = "since, recency, ago, age"
-_NOT_A_COUNT = f"{_SINCE}, never, without, no, free, clean, satisfactory, date"
+_NOT_A_COUNT = f"{_SINCE}, never, without, no, free, clean, satisfactory, date, max, code, rating"
 """With these words, a higher value is not more of the bad thing."""
 
 
 def _adverse(name: str, label: str, names: str, reason: str) -> Role:
     """A count of, or a flag for, something that only ever counts against an applicant."""
-    return _factor(name, label, names=names, unless=_NOT_A_COUNT, direction=1, reason=reason, too_high=reason)
+    of_category = f"{reason} ({label}: {{value}})"
+    return _factor(name, label, names=names, unless=_NOT_A_COUNT, direction=1, reason=of_category, too_high=reason)
 
 
 HISTORY = (

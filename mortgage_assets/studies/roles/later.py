@@ -86,9 +86,25 @@ LATER = (
     _later(
         "pricing_term", "pricing term", names="hoepa, higher priced, hpml, llpa, (pricing|price) exception, overage"
     ),
-    _later("servicer", "servicer", kind="category", names=r"\w*servicer, servicing", unless="debt servicing"),
     _later(
-        "purchaser", "purchaser", names="purchaser, investor (name|code|id), sold to, pool (id|number), repurchase\\w*"
+        "filing_detail",
+        "detail of the HMDA filing",
+        names="initially payable, edit status",
+        whole="pre ?approval",
+        why="its codes follow from the action taken",
+    ),
+    _later(
+        "servicer",
+        "servicer",
+        kind="category",
+        names=r"\w*servicer, servicing, service (fee|indicator)",
+        unless="debt servicing (ratio|coverage)",
+    ),
+    _later(
+        "purchaser",
+        "purchaser",
+        names="""purchaser, yield, investor (name|code|id), sold to, pool (id|number),
+            repurchase\\w*""",
     ),
     _later(
         "loan_age",
@@ -126,7 +142,7 @@ LATER = (
         names="""(current|last|latest|ending|remaining|outstanding|unpaid|scheduled)( actual| loan| unpaid)?
             (upb|balance|principal), (upb|balance|principal) (current|outstanding|remaining)""",
         whole="upb, (loan|principal) balance",
-        unless=f"{_BEFORE}, original, total, average, checking, saving, deposit, deferred, account",
+        unless=f"{_BEFORE}, original, total, average, checking, saving, deposit, deferred, account, pri, sec",
         unit="usd",
         low=0,
     ),
@@ -134,9 +150,10 @@ LATER = (
         "delinquency_status",
         "delinquency status",
         kind="category",
-        names=rf"{LATENESS} (status|bucket|stage), (current|currently) (loan |day )?{LATENESS}$, (payment|mba) status",
-        whole=rf"(current )?(day|month) (in )?{LATENESS}, dpd, delinquent, arrear",
-        unless=_BEFORE,
+        names=rf"""{LATENESS} (status|bucket|stage|category), current (loan |day )?{LATENESS}$, loan current day,
+            (payment|mba|last|current) status""",
+        whole=rf"(current )?(day|month) (in )?{LATENESS}, (current )?dpd, (currently )?delinquent, arrear",
+        unless=f"{_BEFORE}, amount",
     ),
     _later(
         "current_ltv",
@@ -150,14 +167,17 @@ LATER = (
     _later(
         "updated_value",
         "value updated since origination",
-        names=r"""(current|updated|refreshed|latest|last|estimated|mark to market|indexed) (credit )?
-            (fico|score|c?ltv|loan to value), (fico|score|c?ltv) (current|updated|refresh\w*)""",
+        unless="original, origination, initial, acquisition",
+        names=r"""(current|updated|refreshed|latest|last|estimated|mark to market|indexed|issue|issuance)
+            (credit score|fico|score|c?ltv|loan to value), (fico|score|c?ltv) (current|updated|refresh\w*),
+            upb, (scheduled|unscheduled) principal, month to amortization""",
     ),
     _later(
         "modification",
         "modification or relief",
         names=r"""modif\w+, forbear\w+, deferral, deferred, deferment, workout, loss mitigation, hardship,
             restructur\w+,
+            re ?schedul\w+, grace period, extension,
             (repayment|payment|trial) plan, borrower assistance, settlement (flag|status|amount|date|percent|term),
             tdr""",
         unless=_BEFORE,
@@ -171,7 +191,8 @@ LATER = (
     _later(
         "loss",
         "loss or recovery",
-        names=r"""recover\w+, loss, lgd, severity, charged? off, writ\w+ (off|down), reo, (net )?sale proceed,
+        names=r"""recover\w+, ead, penalty balance, proceed, third party sale, holding property, loss, lgd, severity,
+            charged? off, writ\w+ (off|down), reo, (net )?sale proceed,
             short sale,
             foreclosure (date|cost|expense|status|start|sale|referral), in foreclosure, disposition, accrued interest,
             (legal|preservation|maintenance|miscellaneous|holding)( \w+){0,3} (cost|expense), deed in lieu,
@@ -181,15 +202,20 @@ LATER = (
     _later(
         "since_origination",
         "behavior since origination",
-        names=r"""(since|after|post) (origination|original|funding|closing|booking|disburs\w+|approval|decision),
-            life of loan, next \d+, (first|early) payment default""",
+        names=r"""(since|after|post)
+            (default|close|origination|original|funding|closing|booking|disburs\w+|approval|decision),
+            life of loan, to date, (mi|pmi|insurance) cancel\w*, next \d+, (first|early) payment default""",
+        unless="income, earning, wage, salary",
     ),
     _later(
         "performance",
         "loan performance",
         names=rf"""ever (\w+ )?(\d+|{LATENESS}|default\w*|bad), {LATENESS} ever,
             (last|next) (payment|paid|due|credit pull),
-            total (payment|received|paid), (principal|interest|fee) (paid|received|collected), paid (to date|through),
+            total (payment(?! count)|received|paid|record),
+            loan default, (risk|loan) performance, principal overdue, stage active, ifrs,
+            (non ?|re ?)performing, (customer|borrower) (principal )?payment$, defaulted, interest and fee,
+            (principal|interest|fee) (paid|received|collected), paid (to date|through),
             (loan|account|performance) status$, default (flag|indicator|date|status|month|amount|time), (to|at) default,
             late (fee|charge), cured?, collection (status|agency|call|fee)""",
         whole=rf"default(ed)?, bad( loan)?, good( bad)?, target, outcome, label, foreclosed, (max|worst) {LATENESS}, "

@@ -68,7 +68,7 @@ def role_by_values(counts: Mapping[str, int], jurisdiction: str = "US") -> Role 
             continue
         fitting = [rows for value, rows in counts.items() if re.fullmatch(role.values, value.casefold())]
         # One value could be chance, as M is among S, M and L. Among many surnames, only a few are the commonest.
-        is_common_surnames = role.name == "surname" and len(fitting) >= 8
+        is_common_surnames = role.name in ("surname", "person_name") and len(fitting) >= 8
         if is_common_surnames or (len(fitting) >= 2 and sum(fitting) >= MIN_MATCHING_SHARE * total):
             return role
     return None

@@ -15,24 +15,27 @@ _SHORT_FORMS = """
     county: cnty | credit: cred crdt cr | credit line age: clage | credit score: cscore crscore
     current: cur curr crnt | current ltv: eltv mtmltv | customer: cust | date: dt dte | day: dys
     debt income: debtinc | default: dflt def | delinquency: delinq dlq delq dq dlnq dlqncy deliq
-    dependent: dep deps depend depnd | derogatory: derog | disability: dis disab | document: doc docs
+    dependent: deps depend depnd | derogatory: derog | disability: disab | document: doc docs
     dti: odti pirat dir | employment: emp empl employ | ethnicity: eth ethn | family: fam fmly
     first: frst fst | first name: fname | first time home buyer: fthb fthm | flag: flg fl
-    forbearance: forb fb | foreclosure: fc fcl forecl fcls | gender: gndr gend gen | hispanic: hisp
+    forbearance: forb fb | foreclosure: fc fcl forecl fcls | gender: gndr gend | hispanic: hisp
     history: hist | household: hh hhld | housing ratio: hirat | income: inc incm | indicator: ind
     inquiry: inq inqs enquiry enq | interest: int intr | language: lang lng | last: lst | last name: lname
-    length: len lngth | loan: ln | ltv: oltv lvrat lvr | marital: mar mrtl marit | marital status: mstatus marstat
+    length: len lngth | loan: ln | ltv: oltv lvrat lvr | marital: mrtl marit | marital status: mstatus marstat
     maturity: matr mat mtrty | modification: mod | month: mth mths mo mos mnth mon mnths
-    mortgage: mtg mort mtge mrtg | name: nm | nationality: natl nat | number: num nbr nb nr n
+    mortgage: mtg mort mtge mrtg | name: nm | national: natl nat | number: num nbr nb nr n
     number of credit line: clno | number of inquiry: ninq | occupancy: occ occpy occup | original: orig orgn org
     outstanding: out outstd | payment: pmt pymt pymnt paymt pmnt | percent: pct perc percentage pcnt
-    preferred: pref | previous: prev prv | principal: prin prncp princ | product: prod | property: prop prpty
+    preferred: pref | previous: prev prv | principal: prin prncp princ prncpl | product: prod | property: prop prpty
     public: pub | purpose: purp | rate: rt rte | reason: rsn | record: rec | religion: relig rlgn
     remaining: rem rmng remain | reporting: rpt rptg | reserve: rsrv rsv | revolving: revol rev rvlv
-    score: scr scor | self employed: selfemp | servicer: svcr srvcr | sex: sexo sx | status: stat sts stts
+    score: scr scor scoreb scorec | self employed: selfemp | servicer: svcr srvcr | sex: sexo sx | status: stat sts stts
     term: trm | total: tot ttl | trade: tl tr trd tradeline | type: typ | unit: unt | utilization: util utilisation
     value: val | weight: wt wgt wght | year: yr yrs | year on job: yoj | zero balance: zb
-    total payment received: totalpymnt
+    delinquency count: delinquencies | default count: defaults | foreclosure count: foreclosures
+    marital status: marstatus mstat | national origin: natorig natlorig
+    postal: pincode plz | co borrower: coborrower cosigner | last name: sname | familial: famil
+    scheduled: schd sched | service: serv svc | unscheduled: unschd | amortization: amtz ammortization
 """
 ABBREVIATIONS = {
     short: words.strip()
@@ -50,9 +53,10 @@ ORDINARY_WORDS = """
     sometime island username percent person the and for with has primary secondary main flag indicator status type
     code group band bucket range category derived reported observed original gross net monthly annual base high low
     max min sum mean level class revolving unsecured real worse not times serious score text description self
+    unique hmda
 """.split()  # noqa: SIM905
 """Words beyond those of the roles. Many are here so that they are not cut up: a percentage is nobody's age."""
-_TWO_LETTER_PARTS = ("co", "id", "no", "of", "to", "is", "at", "in", "on", "dt", "cd", "yr", "nm", "rt")
+_TWO_LETTER_PARTS = ("co", "bo", "id", "no", "of", "to", "is", "at", "in", "on", "dt", "cd", "yr", "nm", "rt")
 _NOT_PLURAL = ("ss", "us", "is", "fips", "nmls", "has", "goods")
 _LONGEST_WORD = 20
 

@@ -84,7 +84,7 @@ PROTECTED = (
         "marital status",
         kind="category",
         names=r"\w*marital\w*, (un)?married, marriage, divorced?, widow\w*, spous\w+, husband, wife, maiden, "
-        r"(civil|family|personal|relationship) status, civil (union|partner\w*), domestic partner\w*, alimony",
+        r"(civil|family|personal|relationship|mar) status, civil (union|partner\w*), domestic partner\w*, alimony",
         whole="single, separated, relationship, partner",
         values=r".*\b((un)?married|single(?!.fam)|divorced|widow\w*|separated|civil (marriage|union)|husband|wife)\b.*",
     ),
@@ -95,7 +95,8 @@ PROTECTED = (
         "familial_status",
         "familial status",
         names=r"""familial, child\w*, kid, depend[ae]nt, (family|household) (size|member|type|composition|count),
-            (number|size) (of |in )?(family|household|people|person), single (parent|mother|father), minor$""",
+            (number|size|count) (of |in )?(family|household|people|person|dep), single (parent|mother|father),
+            minor$""",
         unless="variable, single family, delinquen\\w+, derogatory",
         jurisdictions=("US",),
     ),
@@ -145,6 +146,10 @@ PROTECTED = (
     ),
 )
 
+_COMMON_SURNAMES = (
+    "smith|johnson|williams|brown|jones|garcia|miller|davis|rodriguez|martinez|hernandez|lopez|gonzalez|wilson|"
+    "anderson|thomas|taylor|moore|jackson|martin|lee|perez|thompson|harris|nguyen|kim|patel|chen|washington"
+)
 _NOT_A_NAME = """loan officer, lender, seller, servicer, branch, broker, product, program, state, county, city, msa,
             tract,
     type, status, model, channel, purpose, institution, bank, region, agency, plan, originator, underwriter"""
@@ -154,8 +159,7 @@ PERSONAL = (
         "surname",
         names="surname, (last|family) name, name last",
         unless="loan officer, underwriter",
-        values="smith|johnson|williams|brown|jones|garcia|miller|davis|rodriguez|martinez|hernandez|lopez|gonzalez|"
-        "wilson|anderson|thomas|taylor|moore|jackson|martin|lee|perez|thompson|harris|nguyen|kim|patel|chen|washington",
+        values=_COMMON_SURNAMES,
     ),
     _personal(
         "person_name",
@@ -163,6 +167,7 @@ PERSONAL = (
         names=rf"""(first|middle|given|full|legal|nick|user|contact|{PERSON})( \d)? name, forename,
             name (first|of {PERSON})""",
         whole=rf"name, (co )?{PERSON}, initial",
+        values=rf"[a-z.]+( [a-z.]+)? ({_COMMON_SURNAMES})|({_COMMON_SURNAMES}), .+",
         unless=_NOT_A_NAME,
     ),
     _personal(
@@ -177,7 +182,7 @@ PERSONAL = (
         "employer",
         "employer",
         names="employer, (company|business|organization) name, employment title, job title",
-        unless="year, month, time, length, type, size, count, number of, verified",
+        unless="year, month, time, length, duration, tenure, type, size, count, number of, verified",
     ),
     _personal(
         "contact",
@@ -191,9 +196,15 @@ PERSONAL = (
         "personal identifier",
         names=rf"""ssn, social security (number|no), itin, tin, tax (payer )?id, passport, driver licen[cs]e,
             national id,
-            iban, routing number, {PERSON} (id|key|number|no|reference)$""",
+            iban, routing number, parcel, {PERSON} (id|key|number|no|reference)$""",
         unless="flag, has",
         values=r"(\d{3}|[x*]{3})-(\d\d|[x*]{2})-\d{4}",
     ),
-    _personal("free_text", "free text", names="comment, remark, narrative, memo, free (form )?text", whole="note"),
+    _personal(
+        "free_text",
+        "free text",
+        names="comment, remark, narrative, memo, free (form )?text",
+        whole="note",
+        unless="amount",
+    ),
 )
