@@ -1,24 +1,23 @@
-import shutil
-
 import numpy as np
 import pandas as pd
 import pytest
 
 from mortgage_assets.analyses.experiments import imbalance
-from mortgage_assets.analyses.experiments.bench import Matrix, repeated_interval
+from mortgage_assets.analyses.experiments.bench import Outcome, repeated_interval
 from mortgage_assets.analyses.experiments.economy import known_at
+from mortgage_assets.analyses.experiments.matrix import Matrix
 from mortgage_assets.pipeline.steps import all_steps
 from mortgage_assets.stats.ranking import auc
 from mortgage_assets.studies.features import infer_features
-from mortgage_assets_tests.support import applicants, build, query, real, save, up_to, value
+from mortgage_assets_tests.support import applicants, build, query, real, study, up_to, value
 
-QUICK = "experiments = {rows = 800, repeats = 3, paired_splits = 10}\n"
+QUICK = "experiments = {rows = 800, repeats = 2, paired_splits = 10}\n"
 
 
 def test_noise_labels_give_one_half_under_every_method():
     rng = np.random.default_rng(0)
     X, y = rng.normal(size=(16_000, 6)), rng.random(16_000) < 0.1
-    areas = [auc(y[6000:], scores) for _, scores, _, _ in imbalance.methods(X[:6000], y[:6000], X[6000:], 0)]
+    areas = [auc(y[6000:], method.scores) for method in imbalance.methods(X[:6000], y[:6000], X[6000:], 0)]
     assert areas == pytest.approx([0.5] * 6, abs=0.03)
 
 
@@ -32,10 +31,8 @@ def test_the_matrix_is_fixed_by_the_training_rows():
 def test_the_test_allows_for_overlapping_splits():
     values = np.random.default_rng(0).normal(0.2, 1, 500)
     found = repeated_interval(values)
-    assert found["high"] - found["value"] == pytest.approx(
-        2.586 * values.std(ddof=1) * np.sqrt(1 / 500 + 3 / 7), rel=1e-3
-    )
-    assert found["p_value"] > 0.5
+    assert found.high - found.value == pytest.approx(2.586 * values.std(ddof=1) * np.sqrt(1 / 500 + 3 / 7), rel=1e-3)
+    assert found.p_value > 0.5
 
 
 @pytest.mark.parametrize(("step", "latest"), [("MS", "2019-10"), ("QS", "2019-07")])
@@ -47,27 +44,34 @@ def test_nothing_comes_from_the_future(step, latest):
     assert found.iloc[0].tolist() == pytest.approx([level, level / year_before - 1]) and found.iloc[1].isna().all()
 
 
-def test_all_six_run_and_join_the_report_until_they_are_out_of_date(simulated, home):
-    shutil.copytree(simulated.root, home)
-    months = pd.date_range("2000-01", "2024-01", freq="MS")
-    save(
-        home / "macro",
-        UNRATE__csv="DATE,UNRATE\n" + "".join(f"{m:%Y-%m-%d},{5 + np.sin(i / 9):.2f}\n" for i, m in enumerate(months)),
+@pytest.fixture(scope="module")
+def weighted(tmp_path_factory):
+    table = applicants(1200, gap=2.0)
+    table["w"] = np.where(table["bad"] == 1, 1, 4)
+    steps = [name for name, step in all_steps().items() if "experiment" in step.provides]
+    return study(tmp_path_factory.mktemp("experiments"), table, *steps, extra=f"period = 'year'\nweight = 'w'\n{QUICK}")
+
+
+def test_each_experiment_runs_or_says_why_not(weighted):
+    variants = query(weighted, "SELECT DISTINCT experiment, variant FROM experiment_results").groupby("experiment")
+    assert variants.size().tolist() == [9, 7, 4, 3]
+    assert value(weighted, "SELECT count(DISTINCT variant) FROM experiment_trees") == 8
+    assert "enter the trees as sex" in weighted.result("experiment_protected", "own", Outcome).summary
+    assert "after the decision" in weighted.manifest("experiment_leakage", "own").skipped
+
+
+def test_test_figures_are_weighted_and_the_summary_says_what_is_not(weighted):
+    share_good = value(
+        weighted, "SELECT sum(weight * (NOT is_bad)::INT) / sum(weight) FROM study_dataset WHERE split = 'test'"
     )
-    settings = f"[studies.denial]\n{QUICK}[studies.delinquency]\n{QUICK}"
-    built = build(home, only=list(all_steps()), settings=settings)
-    done = query(built, "SELECT DISTINCT study, experiment FROM experiment_results").groupby("study").size()
-    assert done.to_dict() == {"delinquency": 4, "denial": 5}
-    assert (
-        value(
-            built, "SELECT count(DISTINCT variant) FROM experiment_results WHERE experiment = 'experiment_classifiers'"
-        )
-        == 9
-    )
-    assert value(built, "SELECT count(DISTINCT variant) FROM experiment_trees") == 8
-    assert "does not show that there are no proxies" in (built.reports / "denial.html").read_text()
-    build(home, only=None, settings=settings.replace("denial]\n", "denial]\nscorecard.max_bins = 4\n"))
-    assert "Out of date, so not shown" in (built.reports / "denial.html").read_text()
+    everyone = "FROM experiment_results WHERE variant = 'approve everyone' AND metric = 'accuracy' AND low IS NULL"
+    assert query(weighted, everyone)["value"].tolist() == pytest.approx([share_good] * 3)
+    assert "The fits and any repeated splits do not" in weighted.result("experiment_selection", "own", Outcome).summary
+
+
+def test_they_join_the_report(weighted):
+    build(weighted.root, only=None)
+    assert "does not show that there are no proxies" in (weighted.reports / "own.html").read_text()
 
 
 def test_real_hmda_reaches_the_published_f1_only_by_leaking(home):

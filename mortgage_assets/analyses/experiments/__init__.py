@@ -2,8 +2,6 @@
 
 from mortgage_assets.analyses.experiments.tables import EXPERIMENT_DETAILS, EXPERIMENT_RESULTS, EXPERIMENT_TREES
 from mortgage_assets.analyses.interface import Analysis, Section
-from mortgage_assets.sources.freddie import VINTAGES as VINTAGES
-from mortgage_assets.warehouse.step import EVERY_STEP as EVERY_STEP
 from mortgage_assets.warehouse.step import STUDIES, Step
 
 _DOCS = {
@@ -12,8 +10,9 @@ _DOCS = {
     "selection": "Chi-square against mutual information, and a tree as features are added.",
     "protected": "Readable trees with and without the protected attributes, for diagnosis only.",
     "economy": "Whether economic series that were known at the time add anything.",
-    "leakage": "On HMDA: the same model with and without the fields that are filled in after the decision.",
+    "leakage": "The same model with and without the fields that are filled in after the decision.",
 }
+_READS = {"economy": ("study_rows",), "leakage": ("applications",)}
 
 _STEPS = tuple(
     Step(
@@ -25,8 +24,8 @@ _STEPS = tuple(
         tables=(EXPERIMENT_RESULTS, EXPERIMENT_DETAILS, EXPERIMENT_TREES),
         provides=("experiment",),
         needs=("study_dataset", "model", "predictions"),
-        reads=("applications",) if name == "leakage" else (),
-        files="mortgage_assets.sources.economy.series:series_hashes" if name == "economy" else "",
+        reads=_READS.get(name, ()),
+        reads_all=("economy",) if name == "economy" else (),
         settings=("experiments", "seed", "source"),
         on_request=True,
     )

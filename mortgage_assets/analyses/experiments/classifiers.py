@@ -1,6 +1,7 @@
 """Eight learners on the same rows."""
 
-from typing import Any
+from functools import partial
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -16,23 +17,26 @@ from xgboost import XGBClassifier
 
 from mortgage_assets.analyses.experiments.bench import (
     EVERYONE,
+    HELD_SHARE,
     Bench,
-    Matrix,
     held_rows,
-    largest,
     measure,
     repeated_interval,
 )
+from mortgage_assets.analyses.experiments.matrix import Matrix
 from mortgage_assets.studies.dataset import Dataset
 from mortgage_assets.studies.features import Feature
 from mortgage_assets.warehouse.stage import Stage
 
-LOGISTIC, NETWORK, SVM = "L1 logistic regression", "neural network", "SVM"
+LOGISTIC = "L1 logistic regression"
+NETWORK = "neural network"
+SVM = "SVM"
 MAX_ROWS = {SVM: 4_000, LOGISTIC: 20_000}
 """The slow learners' subsamples."""
 
 
 def learners(seed: int) -> dict[str, Any]:
+    """Unfitted scikit-learn classifiers, by name."""
     lasso = LogisticRegression(l1_ratio=1, solver="liblinear", tol=1e-3, intercept_scaling=10, random_state=seed)
     boosting: dict[str, Any] = {
         "n_estimators": 150,
@@ -53,60 +57,82 @@ def learners(seed: int) -> dict[str, Any]:
     }
 
 
+class Fit(NamedTuple):
+    learner: Any
+    matrix: Matrix
+    scores: np.ndarray
+    is_declined: np.ndarray
+
+
 def _with_down_payment(data: Dataset) -> tuple[list[Feature], pd.DataFrame]:
-    X, features = data.inputs, data.study.features
-    amount, ratio = (
-        next((n for n in names if n in X), None)
-        for names in (("balance_usd", "loan_amount_usd"), ("cltv_pct", "ltv_pct"))
-    )
-    if not amount or not ratio or data.study.source == "table":
-        return features, X
-    down = (X[amount] * (100 / X[ratio].where(X[ratio] > 0) - 1)).clip(lower=0)
-    return [*features, Feature("down_payment_usd", "number", "down payment", learn_missing=False)], X.assign(
-        down_payment_usd=down
-    )
+    """Add the down payment, where the loan amount and an LTV in percent imply it."""
+    features = data.study.features
+    by_role = {feature.role: feature for feature in features}
+    amount = by_role.get("loan_amount")
+    ratio = by_role.get("cltv") or by_role.get("ltv")
+    if not amount or not ratio or ratio.unit != "pct" or "down_payment_usd" in data.X:
+        return features, data.inputs
+    ltv = data.X[ratio.name].where(data.X[ratio.name] > 0)
+    down_payment = (data.X[amount.name] * (100 / ltv - 1)).clip(lower=0)
+    added = Feature("down_payment_usd", "number", "down payment", learn_missing=False)
+    return [*features, added], data.inputs.assign(down_payment_usd=down_payment)
 
 
-def _fit(name: str, seed: int, train: Dataset, test: Dataset) -> tuple[Any, Matrix, np.ndarray, np.ndarray]:
+def _fit(train: Dataset, test: Dataset, seed: int, name: str) -> Fit:
     train = train.at_most(MAX_ROWS.get(name, len(train.rows)), seed)
     matrix = Matrix(*_with_down_payment(train))
-    model, unseen = learners(seed)[name].fit(matrix.train, train.y), matrix(_with_down_payment(test)[1])
-    scores = model.decision_function(unseen) + 0.5 if name == SVM else model.predict_proba(unseen)[:, 1]
-    return model, matrix, scores, scores > 0.5
+    learner = learners(seed)[name].fit(matrix.train, train.y)
+    unseen = matrix(_with_down_payment(test)[1])
+    if name == SVM:
+        scores = learner.decision_function(unseen)
+        return Fit(learner, matrix, scores, scores > 0)
+    scores = learner.predict_proba(unseen)[:, 1]
+    return Fit(learner, matrix, scores, scores > 0.5)
+
+
+def _on_one_split(sample: Dataset, name: str, seed: int) -> dict[str, float]:
+    held = held_rows(sample.y, seed)
+    y = sample.y[held]
+    if name == EVERYONE:
+        return measure(y, np.zeros(len(y)), np.zeros(len(y), bool))
+    fit = _fit(sample.take(~held), sample.take(held), seed, name)
+    return measure(y, fit.scores, fit.is_declined)
+
+
+def _over_repeated_splits(bench: Bench, sample: Dataset, name: str) -> None:
+    seeds = range(bench.seed, bench.seed + bench.settings.repeats)
+    splits = pd.DataFrame(bench.each(partial(_on_one_split, sample, name), seeds))
+    fitted_rows = round((1 - HELD_SHARE) * len(sample.rows))
+    fitted_rows = 0 if name == EVERYONE else min(fitted_rows, MAX_ROWS.get(name, fitted_rows))
+    for metric, values in splits.items():
+        mean = repeated_interval(values.to_numpy(float))
+        bench.add(name, "repeated 70/30", fitted_rows, str(metric), mean.value, mean.low, mean.high)
 
 
 def build(stage: Stage) -> None:
+    """Compare the learners over repeated splits of the training rows, and then on the test set."""
     bench = Bench(stage)
-    names, sample = list(learners(0)), bench.data.split("train").at_most(bench.settings.rows, bench.seed)
+    names = list(learners(0))
+    sample = bench.data.split("train").at_most(bench.settings.rows, bench.seed)
+    for name in [*names, EVERYONE]:
+        _over_repeated_splits(bench, sample, name)
 
-    def repeat(task: tuple[str, int]) -> dict[str, float]:
-        held = held_rows(sample.y, bench.seed + task[1])
-        y = sample.y[held]
-        if task[0] == EVERYONE:
-            return measure(y, np.zeros(len(y)), np.zeros(len(y), bool))
-        return measure(y, *_fit(task[0], bench.seed + task[1], sample.take(~held), sample.take(held))[2:])
+    fits = dict(zip(names, bench.each(partial(_fit, bench.train, bench.test, bench.seed), names), strict=True))
+    metrics = {}
+    for name, fit in fits.items():
+        metrics[name] = bench.judge(name, len(fit.matrix.train), bench.test.y, fit.scores, fit.is_declined)
+    everyone = bench.judge_everyone(bench.test.y)
+    best = max(metrics, key=lambda name: metrics[name]["auc"])
 
-    tasks = [(name, i) for name in [*names, EVERYONE] for i in range(bench.settings.repeats)]
-    for name, splits in pd.DataFrame(bench.each(repeat, tasks), [name for name, _ in tasks]).groupby(
-        level=0, sort=False
-    ):
-        rows = min(round(0.7 * len(sample.rows)), MAX_ROWS.get(name, len(sample.rows))) * (name != EVERYONE)
-        for metric, values in splits.items():
-            bench.add(
-                name, "repeated 70/30", rows, metric, **repeated_interval(values.to_numpy(float)) | {"p_value": np.nan}
-            )
-    fits = dict(
-        zip(names, bench.each(lambda name: _fit(name, bench.seed, bench.train, bench.test), names), strict=True)
-    )
-    found = {name: bench.judge(name, len(fit[1].train), bench.test.y, *fit[2:]) for name, fit in fits.items()}
-    baseline, best = bench.judge_everyone(bench.test.y), max(found, key=lambda name: found[name]["auc"])
-    search, matrix = fits[LOGISTIC][:2]
-    bench.detail(LOGISTIC, "standardised coefficient", largest(matrix, search.best_estimator_.coef_[0], 15))
-    bench.detail(NETWORK, "training loss", (("", loss) for loss in fits[NETWORK][0].loss_curve_))
-    bench.detail(NETWORK, "validation error", (("", 1 - score) for score in fits[NETWORK][0].validation_scores_))
-    bench.finish(
-        f"On the test set {best} ranks best, with an AUC of {found[best]['auc']:.3f}. Its accuracy is "
-        f"{found[best]['accuracy']:.1%}, and approving everyone reaches {baseline['accuracy']:.1%}. The repeated "
+    search = fits[LOGISTIC].learner
+    network = fits[NETWORK].learner
+    coefficients = fits[LOGISTIC].matrix.largest(search.best_estimator_.coef_[0], 15)
+    bench.detail(LOGISTIC, "standardised coefficient", coefficients)
+    bench.detail(NETWORK, "training loss", (("", loss) for loss in network.loss_curve_))
+    bench.detail(NETWORK, "validation error", (("", 1 - score) for score in network.validation_scores_))
+    bench.finish_unweighted(
+        f"On the test set {best} ranks best, with an AUC of {metrics[best]['auc']:.3f}. Its accuracy is "
+        f"{metrics[best]['accuracy']:.1%}, and approving everyone reaches {everyone['accuracy']:.1%}. The repeated "
         f"splits draw on {len(sample.rows):,} training rows; the SVM is fitted on at most {MAX_ROWS[SVM]:,} and the "
         f"logistic regression, for which the grid search chose C = {search.best_params_['C']}, on at most "
         f"{MAX_ROWS[LOGISTIC]:,}."

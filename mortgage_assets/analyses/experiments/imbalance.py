@@ -5,7 +5,7 @@ easy to tell from the rest by the very features that formed it.
 """
 
 from collections.abc import Iterator
-from typing import Any
+from typing import Any, NamedTuple
 
 import kmedoids
 import numpy as np
@@ -15,68 +15,103 @@ from sklearn.cluster import KMeans
 from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import pairwise_distances
 
-from mortgage_assets.analyses.experiments.bench import Bench, Matrix, largest
-from mortgage_assets.analyses.policy.cutoffs import threshold_declining
+from mortgage_assets.analyses.experiments.bench import Bench
+from mortgage_assets.analyses.experiments.matrix import Matrix
+from mortgage_assets.studies.features import MIN_PEOPLE
 from mortgage_assets.warehouse.stage import Stage
 
-CLUSTERS, MAX_MEDOID_ROWS = 4, 3_000
+CLUSTERS = 4
+MIN_CLUSTER_ROWS = 25
+MAX_MEDOID_ROWS = 3_000
 
 
-def _logistic(X: np.ndarray, y: np.ndarray, **options: Any) -> Any:
-    return LogisticRegression(solver="newton-cholesky", **options).fit(X, y)
+class Cluster(NamedTuple):
+    """A cluster of one outcome's training rows, and the model that tells it from all rows of the other outcome."""
+
+    rows: np.ndarray
+    model: Any
 
 
-def cluster_bad(X: np.ndarray, seed: int) -> np.ndarray:
+class Method(NamedTuple):
+    name: str
+    scores: np.ndarray
+    """Log-odds for the unseen rows."""
+    cutoff: float = 0
+    bad_clusters: tuple[Cluster, ...] = ()
+
+
+def _logistic(X: np.ndarray, y: np.ndarray, class_weight: str | None = None) -> Any:
+    return LogisticRegression(solver="newton-cholesky", class_weight=class_weight).fit(X, y)
+
+
+def _cutoff_at_bad_rate(training_scores: np.ndarray, y: np.ndarray) -> float:
+    """The cut-off that declines as many training rows as are bad."""
+    return float(np.quantile(training_scores, 1 - y.mean()))
+
+
+def _medoid_clusters(X: np.ndarray, seed: int) -> np.ndarray:
     some = X[np.random.default_rng(seed).permutation(len(X))[:MAX_MEDOID_ROWS]]
-    count = int(np.clip(len(X) // 25, 1, CLUSTERS))
-    medoids = some[
-        kmedoids.fasterpam(pairwise_distances(some, metric="manhattan"), count, random_state=seed, n_cpu=1).medoids
-    ]
-    return np.unique(pairwise_distances(X, medoids, metric="manhattan").argmin(axis=1), return_inverse=True)[1]
+    count = int(np.clip(len(X) // MIN_CLUSTER_ROWS, 1, CLUSTERS))
+    found = kmedoids.fasterpam(pairwise_distances(some, metric="manhattan"), count, random_state=seed, n_cpu=1)
+    return np.asarray(pairwise_distances(X, some[found.medoids], metric="manhattan").argmin(axis=1))
 
 
-def methods(
-    X: np.ndarray, y: np.ndarray, unseen: np.ndarray, seed: int
-) -> Iterator[tuple[str, np.ndarray, float, list[Any]]]:
-    """Each method's name, log-odds for the unseen rows, cut-off, and its models with the training rows of each."""
+def _fit_clusters(X: np.ndarray, is_clustered: np.ndarray, numbers: np.ndarray) -> tuple[Cluster, ...]:
+    clusters = []
+    for number in np.unique(numbers):
+        rows = np.zeros(len(X), bool)
+        rows[is_clustered] = numbers == number
+        compared = rows | ~is_clustered
+        clusters.append(Cluster(rows, _logistic(X[compared], rows[compared])))
+    return tuple(clusters)
+
+
+def _log_odds_of_any(clusters: tuple[Cluster, ...], X: np.ndarray) -> np.ndarray:
+    """The odds of belonging to any cluster are the sum of the odds of belonging to each."""
+    return np.asarray(logsumexp([cluster.model.decision_function(X) for cluster in clusters], axis=0))
+
+
+def methods(X: np.ndarray, y: np.ndarray, unseen: np.ndarray, seed: int) -> Iterator[Method]:
+    """Each method, fitted on X and y and applied to the unseen rows."""
     plain = _logistic(X, y)
-    moved = threshold_declining(plain.decision_function(X), y.mean())
-    yield "plain, cut at 0.5", plain.decision_function(unseen), 0, []
-    yield "threshold moving", plain.decision_function(unseen), moved, []
-    yield "class weights", _logistic(X, y, class_weight="balanced").decision_function(unseen), 0, []
+    yield Method("plain, cut at 0.5", plain.decision_function(unseen))
+    yield Method(
+        "threshold moving", plain.decision_function(unseen), _cutoff_at_bad_rate(plain.decision_function(X), y)
+    )
+    yield Method("class weights", _logistic(X, y, "balanced").decision_function(unseen))
+
     smote = SMOTE(k_neighbors=min(5, int(min(y.sum(), (~y).sum())) - 1), random_state=seed)
-    yield "SMOTE", _logistic(*smote.fit_resample(X, y.astype(int))).decision_function(unseen), 0, []
-    for name, is_clustered, sign in (("clusters of good loans", ~y, -1), ("k-medoids clusters of bad loans", y, 1)):
-        cluster = np.full(len(y), -1)
-        cluster[is_clustered] = (
-            cluster_bad(X[y], seed) if sign > 0 else KMeans(CLUSTERS, random_state=seed).fit_predict(X[~y])
-        )
-        models = [
-            (_logistic(X[(cluster == k) | ~is_clustered], y[(cluster == k) | ~is_clustered]), cluster == k)
-            for k in np.unique(cluster[is_clustered])
-        ]
-        # The odds of belonging to any cluster are the sum of the odds of belonging to each.
-        fitted, scores = (
-            sign * logsumexp([sign * m.decision_function(part) for m, _ in models], axis=0) for part in (X, unseen)
-        )
-        yield name, scores, threshold_declining(fitted, y.mean()), models * (sign > 0)
+    yield Method("SMOTE", _logistic(*smote.fit_resample(X, y.astype(int))).decision_function(unseen))
+
+    good = _fit_clusters(X, ~y, KMeans(CLUSTERS, random_state=seed).fit_predict(X[~y]))
+    cutoff = _cutoff_at_bad_rate(-_log_odds_of_any(good, X), y)
+    yield Method("clusters of good loans", -_log_odds_of_any(good, unseen), cutoff)
+
+    bad = _fit_clusters(X, y, _medoid_clusters(X[y], seed))
+    cutoff = _cutoff_at_bad_rate(_log_odds_of_any(bad, X), y)
+    yield Method("k-medoids clusters of bad loans", _log_odds_of_any(bad, unseen), cutoff, bad)
 
 
 def build(stage: Stage) -> None:
+    """Judge every method on the test set, and describe the clusters of bad loans."""
     bench = Bench(stage)
-    matrix, y, found = Matrix(bench.data.study.features, bench.train.X), bench.test.y, {}
-    for name, scores, cut, models in methods(matrix.train, bench.train.y, matrix(bench.test.X), bench.seed):
-        found[name] = bench.judge(name, len(matrix.train), y, scores, scores >= cut)
-        for number, (model, rows) in enumerate(models, 1):
-            if rows.sum() >= 10:
-                variant = f"cluster {number} ({rows.sum():,} bad loans)"
-                bench.detail(
-                    variant, "profile, in standard deviations", largest(matrix, matrix.train[rows].mean(axis=0), 4)
-                )
-                bench.detail(variant, "coefficient", largest(matrix, model.coef_[0], 4))
-    bench.judge_everyone(y)
-    areas, recalls = ([metrics[name] for metrics in found.values()] for name in ("auc", "recall"))
-    bench.finish(
+    matrix = Matrix(bench.data.study.features, bench.train.X)
+    areas = []
+    recalls = []
+    for method in methods(matrix.train, bench.train.y, matrix(bench.test.X), bench.seed):
+        metrics = bench.judge(
+            method.name, len(matrix.train), bench.test.y, method.scores, method.scores > method.cutoff
+        )
+        areas.append(metrics["auc"])
+        recalls.append(metrics["recall"])
+        for number, cluster in enumerate(method.bad_clusters, 1):
+            if cluster.rows.sum() >= MIN_PEOPLE:
+                variant = f"cluster {number} ({cluster.rows.sum():,} bad loans)"
+                center = matrix.train[cluster.rows].mean(axis=0)
+                bench.detail(variant, "profile, in standard deviations", matrix.largest(center, 4))
+                bench.detail(variant, "coefficient", matrix.largest(cluster.model.coef_[0], 4))
+    bench.judge_everyone(bench.test.y)
+    bench.finish_unweighted(
         f"Across the methods recall runs from {min(recalls):.0%} to {max(recalls):.0%}, and the AUC from "
         f"{min(areas):.3f} to {max(areas):.3f}; the plain logistic regression has {areas[0]:.3f}. Every method is "
         "judged on the whole test set."

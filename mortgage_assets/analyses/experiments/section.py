@@ -1,24 +1,17 @@
 """The comparison experiments, where they have been run."""
 
 from collections.abc import Iterator
-from typing import Any
+from typing import NamedTuple
 
 import pandas as pd
 
 from mortgage_assets.analyses.experiments import tables
+from mortgage_assets.analyses.experiments.bench import Outcome
 from mortgage_assets.report import charts
 from mortgage_assets.report.charts import number
 from mortgage_assets.report.elements import Block, Chart, Fold, Grid, Heading, capital, interval
 from mortgage_assets.report.results import Results
 
-TITLES = {
-    "classifiers": "Classifiers",
-    "imbalance": "Imbalance",
-    "selection": "Feature selection",
-    "protected": "With and without protected attributes",
-    "economy": "Economic indicators",
-    "leakage": "Leakage",
-}
 METRICS = {
     "accuracy": "Accuracy",
     "precision": "Precision",
@@ -30,117 +23,111 @@ METRICS = {
 COUNTS = ("bad_declined", "good_declined", "bad_approved", "good_approved")
 
 
+class Logged(NamedTuple):
+    """One experiment's rows."""
+
+    results: Results
+    measured: pd.DataFrame
+    details: pd.DataFrame
+
+    def compare(self, metric: str, caption: str = "", is_wide: bool = False) -> Chart:
+        rows = self.measured[self.measured["metric"] == metric]
+        by = "protocol" if rows["protocol"].nunique() > 1 else None
+        spec = charts.intervals(rows, number("value", METRICS[metric], ".3f"), "variant", by, side_by_side=bool(by))
+        return Chart(METRICS[metric], spec, caption, is_wide)
+
+
 def experiments(results: Results) -> Iterator[Block]:
-    for name, title in TITLES.items():
-        if not (manifest := results.inputs.manifest(step := f"experiment_{name}", results.name)):
+    """Each experiment that has run: its summary, its charts and all its figures."""
+    for name, (title, draw) in _PARTS.items():
+        step = f"experiment_{name}"
+        manifest = results.inputs.manifest(step, results.name)
+        if not manifest:
             continue
         yield Heading(title)
-        if manifest.skipped:
+        outcome = results.inputs.result(step, results.name, Outcome)
+        if not outcome:
             yield f"Skipped: {manifest.skipped}."
             continue
-        yield manifest.facts["summary"]
-        measured, details = (
-            results.table(tables.EXPERIMENT_RESULTS, experiment=step),
-            results.table(tables.EXPERIMENT_DETAILS, experiment=step),
-        )
-        yield from _charts(results, name, measured, details)
+        yield outcome.summary
+        measured = results.table(tables.EXPERIMENT_RESULTS, experiment=step)
+        yield from draw(Logged(results, measured, results.table(tables.EXPERIMENT_DETAILS, experiment=step)))
         yield _grid(title, measured)
 
 
 def _grid(title: str, measured: pd.DataFrame) -> Grid:
-    cells = measured.assign(
-        text=[interval(",.0f" if row["metric"] in COUNTS else ".3f")(row) for row in measured.to_dict("records")]
-    )
-    wide = cells.pivot_table("text", ["protocol", "variant", "train_rows"], "metric", "first", sort=False).reset_index()
-    columns: dict[str, Any] = {
-        "protocol": ("Protocol", "{}"),
-        "variant": ("Variant", "{}"),
-        "train_rows": ("Rows", "{:,}"),
+    texts = [interval(",.0f" if row["metric"] in COUNTS else ".3f")(row) for row in measured.to_dict("records")]
+    index = ["protocol", "variant", "train_rows"]
+    wide = measured.assign(text=texts).pivot_table("text", index, "metric", "first", sort=False).reset_index()
+    columns = {"protocol": ("Protocol", "{}"), "variant": ("Variant", "{}"), "train_rows": ("Training rows", "{:,}")}
+    for metric in sorted(measured["metric"].unique(), key=lambda name: name not in METRICS):
+        columns[metric] = METRICS.get(metric, capital(metric.replace("_", " "))), "{}"
+    return Grid(f"{title}: all figures", wide, columns, is_folded=True, numbers=measured)
+
+
+def _classifiers(logged: Logged) -> Iterator[Block]:
+    yield logged.compare("auc", "99% intervals over the repeated splits, 95% on the test set.")
+    yield logged.compare("accuracy")
+    is_coefficient = logged.details["subject"] != ""
+    size = number("value", "Log-odds for one standard deviation")
+    yield Chart("The logistic regression's coefficients", charts.bars(logged.details[is_coefficient], size, "subject"))
+    error = number("value", "Loss or error", zero=False)
+    curve = charts.lines(logged.details[~is_coefficient], number("position", "Epoch"), error, "kind")
+    yield Chart("The network's learning curve", curve)
+
+
+def _imbalance(logged: Logged) -> Iterator[Block]:
+    yield logged.compare("auc")
+    yield logged.compare("f1")
+    columns = {
+        "variant": ("Cluster", "{}"),
+        "kind": ("What", "{}"),
+        "subject": ("Feature", "{}"),
+        "value": ("Value", "{:+.2f}"),
     }
-    names = sorted(cells["metric"].unique(), key=lambda name: name not in METRICS)
-    return Grid(
-        f"{title}: all figures",
-        wide,
-        columns | {n: (METRICS.get(n, capital(n.replace("_", " "))), "{}") for n in names},
-        is_folded=True,
-    )
+    yield Grid("The clusters of bad loans", logged.details, columns, is_folded=True)
 
 
-def _charts(results: Results, name: str, measured: pd.DataFrame, details: pd.DataFrame) -> Iterator[Block]:
-    def compare(metric: str, rows: pd.DataFrame = measured, caption: str = "") -> Chart:
-        own, x = rows[rows["metric"] == metric], number("value", METRICS[metric], ".3f")
-        by = "protocol" if own["protocol"].nunique() > 1 else None
-        return Chart(
-            METRICS[metric], charts.intervals(own, x, "variant", by, side_by_side=bool(by)), caption, name == "leakage"
-        )
+def _selection(logged: Logged) -> Iterator[Block]:
+    details = logged.details.replace({"subject": logged.results.labels})
+    is_score = details["kind"] == "score"
+    for method, rows in details[is_score & (details["position"] <= 7)].groupby("variant"):
+        yield Chart(f"Top features by {method}", charts.bars(rows, number("value", capital(method)), "subject"))
+    count = number("position", "Features in the tree", "d")
+    area = number("value", "Test AUC", zero=False)
+    yield Chart("A tree as features are added", charts.lines(details[~is_score], count, area, "variant", points=True))
 
-    if name == "classifiers":
-        yield compare("auc", caption="99% intervals over the repeated splits, 95% on the test set.")
-        yield compare("accuracy")
-        yield Chart(
-            "The logistic regression's coefficients",
-            charts.bars(
-                details[details["subject"] != ""], number("value", "Log-odds for one standard deviation"), "subject"
-            ),
-        )
-        yield Chart(
-            "The network's learning curve",
-            charts.lines(
-                details[details["subject"] == ""],
-                number("position", "Epoch"),
-                number("value", "Loss or error", zero=False),
-                "kind",
-            ),
-        )
-    elif name == "imbalance":
-        yield from (compare("auc"), compare("f1"))
-        columns: dict[str, Any] = {
-            "variant": ("Cluster", "{}"),
-            "kind": ("What", "{}"),
-            "subject": ("Feature", "{}"),
-            "value": ("Value", "{:+.2f}"),
-        }
-        yield Grid("The clusters of bad loans", details, columns, is_folded=True)
-    elif name == "selection":
-        for method, rows in details[(details["kind"] == "score") & (details["position"] <= 7)].groupby("variant"):
-            yield Chart(
-                f"Top seven by {method}",
-                charts.bars(rows.replace({"subject": results.labels}), number("value", capital(method)), "subject"),
-            )
-        x = number("position", "Features in the tree", "d")
-        yield Chart(
-            "A tree as features are added",
-            charts.lines(
-                details[details["kind"] != "score"], x, number("value", "Test AUC", zero=False), "variant", points=True
-            ),
-        )
-    elif name == "protected":
-        x = number("value", "With the attributes, less without them", "+.3f")
-        spec = charts.intervals(
-            measured[measured["protocol"] == "difference"],
-            x,
-            "variant",
-            "metric",
-            charts.rule("x", 0),
-            side_by_side=True,
-        )
-        yield Chart(
-            "What the attributes change", spec, "99% intervals that allow for overlapping splits.", is_wide=True
-        )
-        trees = [
-            _tree(variant, nodes, results.bad)
-            for variant, nodes in results.table(tables.EXPERIMENT_TREES).groupby("variant", sort=False)
-        ]
-        yield from (trees[0], Fold("The other trees", trees[1:]))
-    elif name == "economy":
-        own = measured[measured["metric"].str.contains("Brier")].sort_values("value")
-        yield Chart(
-            "Each series added to the scorecard",
-            charts.bars(own, number("value", "Change in the test Brier score (lower is better)", "+.1%"), "variant"),
-            is_wide=True,
-        )
-    else:
-        yield from (compare("f1_approve"), compare("auc"))
+
+def _protected(logged: Logged) -> Iterator[Block]:
+    differences = logged.measured[logged.measured["protocol"] == "difference"].replace({"metric": METRICS})
+    change = number("value", "With the attributes, less without them", "+.3f")
+    spec = charts.intervals(differences, change, "variant", "metric", charts.rule("x", 0), side_by_side=True)
+    yield Chart("What the attributes change", spec, "99% intervals that allow for overlapping splits.", is_wide=True)
+    nodes = logged.results.table(tables.EXPERIMENT_TREES)
+    trees = [_tree(variant, rows, logged.results.bad) for variant, rows in nodes.groupby("variant", sort=False)]
+    yield trees[0]
+    yield Fold("The other trees", trees[1:])
+
+
+def _economy(logged: Logged) -> Iterator[Block]:
+    rows = logged.measured[logged.measured["metric"].str.contains("Brier")].sort_values("value")
+    change = number("value", "Change in the test Brier score (lower is better)", "+.1%")
+    yield Chart("Each series added on its own", charts.bars(rows, change, "variant"), is_wide=True)
+
+
+def _leakage(logged: Logged) -> Iterator[Block]:
+    yield logged.compare("f1_approve", is_wide=True)
+    yield logged.compare("auc", is_wide=True)
+
+
+_PARTS = {
+    "classifiers": ("Classifiers", _classifiers),
+    "imbalance": ("Imbalance", _imbalance),
+    "selection": ("Feature selection", _selection),
+    "protected": ("With and without protected attributes", _protected),
+    "economy": ("Economic indicators", _economy),
+    "leakage": ("Leakage", _leakage),
+}
 
 
 def _tree(title: str, nodes: pd.DataFrame, bad: str) -> Chart:
@@ -150,7 +137,8 @@ def _tree(title: str, nodes: pd.DataFrame, bad: str) -> Chart:
     nodes["text"] = [f"{row.condition}   ({row.n:,} rows, {bad} rate {row.bad_rate:.1%})" for row in nodes.itertuples()]
     x = {"field": "depth", "type": "quantitative", "axis": None, "scale": {"domain": [-0.4, 24]}}
     y = {"field": "line", "type": "quantitative", "axis": None, "scale": {"reverse": True, "nice": False}}
-    branch, start = {"type": "rule", "color": "#c3cad3"}, x | {"field": "parent_depth"}
+    branch = {"type": "rule", "color": "#c3cad3"}
+    start = x | {"field": "parent_depth"}
     return Chart(
         f"Tree: {title}",
         charts.draw(
