@@ -7,6 +7,7 @@ from pathlib import Path
 
 from modelling import MORTGAGE
 
+from mortgage_assets.sources.fannie import layouts as fannie
 from mortgage_assets.sources.freddie.layouts import ORIGINATIONS_FROM_47, PERFORMANCE
 from mortgage_assets.sources.freddie.tables import FREDDIE_PERFORMANCE
 
@@ -31,15 +32,23 @@ def make_freddie(folder: Path, seed: int) -> None:
     write_vintage(folder, VINTAGE, LOANS, seed).rename(folder / "input.zip")
 
 
+def make_fannie(folder: Path, seed: int) -> None:
+    from mortgage_assets.sources.simulate.fannie import write_quarter
+
+    write_quarter(folder, VINTAGE, 3, LOANS, seed).rename(folder / "input.zip")
+
+
 def make_hmda(folder: Path, seed: int) -> None:
     from mortgage_assets.sources.simulate.hmda import write_year
 
     write_year(folder, 2023, RECORDS, seed).rename(folder / "input.zip")
 
 
-def _ours(folder: Path, key: str, steps: list[str], query: str):
+def _ours(folder: Path, steps: list[str], query: str):
+    import mortgage_assets.sources.fannie.quarter
     import mortgage_assets.sources.hmda.year  # noqa: F401
     from mortgage_assets.pipeline.execution import refresh
+    from mortgage_assets.pipeline.plan import partitions
     from mortgage_assets.pipeline.steps import all_steps
     from mortgage_assets.sources import inventory
     from mortgage_assets.sources.reading import blocks, splitting
@@ -48,9 +57,11 @@ def _ours(folder: Path, key: str, steps: list[str], query: str):
     splitting.split(blocks.as_block(b"1|2"), "|", 2, [0, 1], 1)  # Loads the compiled code, as a peer's import does.
 
     def work():
-        inventory.scan(home := Home(folder / "out"), [folder / "input.zip"])
-        for step in steps:
-            refresh(home, all_steps()[step], key)
+        home = Home(folder / "out")
+        found = inventory.scan(home, [folder / "input.zip"])
+        for step in (all_steps()[name] for name in steps):
+            for partition in partitions(home, found, [step.family]):
+                refresh(home, step, partition.key)
 
     return work, lambda _: _ask(folder, query)
 
@@ -67,19 +78,16 @@ FREDDIE_COUNTS = """SELECT (SELECT count(*) FROM freddie_performance), count_if(
 
 
 def freddie_ours(folder: Path):
-    return _ours(folder, str(VINTAGE), ["freddie_originations", "freddie_cohorts"], FREDDIE_COUNTS)
+    return _ours(folder, ["freddie_originations", "freddie_cohorts"], FREDDIE_COUNTS)
+
+
+def _command(folder: Path, query: str):
+    command = [MORTGAGE, "run", folder / "input.zip", "--data-only", "--home", folder / "out"]
+    return lambda: subprocess.run(command, check=True, capture_output=True), lambda _: _ask(folder, query)
 
 
 def freddie_command(folder: Path):
-    command = [
-        MORTGAGE,
-        "run",
-        folder / "input.zip",
-        "--data-only",
-        "--home",
-        folder / "out",
-    ]
-    return lambda: subprocess.run(command, check=True, capture_output=True), lambda _: _ask(folder, FREDDIE_COUNTS)
+    return _command(folder, FREDDIE_COUNTS)
 
 
 def _unzip(folder: Path) -> list[Path]:
@@ -163,17 +171,80 @@ def freddie_polars(folder: Path):
     return work, list
 
 
+FANNIE_COUNTS = """SELECT (SELECT count(*) FROM fannie_performance), count_if(is_90dpd),
+    count_if(is_90dpd_outside_relief), (SELECT round(sum(loss_usd) / 1e5)::BIGINT FROM fannie_outcomes)
+    FROM fannie_cohorts"""
+
+
+def fannie_ours(folder: Path):
+    return _ours(folder, ["fannie_originations", "fannie_vintage", "fannie_cohorts"], FANNIE_COUNTS)
+
+
+def fannie_command(folder: Path):
+    return _command(folder, FANNIE_COUNTS)
+
+
+def fannie_polars(folder: Path):
+    import polars as pl
+
+    names = fannie.SINGLE[:113]
+    monthly = [field.source for field in fannie.PERFORMANCE_FIELDS]
+    once = [field.source for field in fannie.ORIGINATION_FIELDS[1:] if field.source in names]
+    types = dict.fromkeys(names, pl.String)
+    types |= {field.source: pl.Float64 for field in fannie.PERFORMANCE_FIELDS if field.is_amount}
+    types |= {name: pl.Int32 for name in names if name.endswith("month") or name in ("age", "months_left")}
+
+    def months(name):
+        return pl.col(name) % 10_000 * 12 + pl.col(name) // 10_000
+
+    def total(columns):
+        return pl.sum_horizontal(columns)
+
+    def work():
+        out = folder / "out"
+        text = pl.scan_csv(_unzip(folder)[0], schema=types, separator="|", has_header=False, quote_char=None)
+        text.select(monthly + once).sink_parquet(out / "rows.parquet")
+        rows = pl.scan_parquet(out / "rows.parquet")
+        last_known = pl.col(*once, "rate").drop_nulls().last()
+        loans = rows.group_by("loan_id").agg(last_known).collect(engine="streaming")
+        loans.write_parquet(out / "loans.parquet")
+
+        is_lost = pl.col("exit_code").is_in(CREDIT_EXITS)
+        sales = rows.filter(is_lost & pl.col("disposition_month").is_not_null()).drop("rate")
+        unpaid = months("disposition_month") - months("last_paid_month")
+        interest = (unpaid * (pl.col("rate") / 100 - 0.0035) / 12 * pl.col("removal_balance")).round(2)
+        loss = pl.col("removal_balance") + interest + total(fannie.COSTS) - total(fannie.PROCEEDS)
+        losses = sales.join(loans.lazy().select("loan_id", "rate"), on="loan_id").select(loss.sum()).collect().item()
+
+        rows = rows.with_columns(month=months("month"))
+        relief = rows.filter(pl.col("assistance") == "F").select("loan_id", "month").collect()
+        excused = pl.concat([relief.with_columns(pl.col("month") + n, excused=True) for n in range(4)]).unique()
+        is_late = pl.col("months_late").cast(pl.Int16, strict=False) >= 3
+        events = rows.filter(is_late | is_lost).join(excused.lazy(), on=["loan_id", "month"], how="left")
+        first = events.group_by("loan_id").agg(
+            bad=pl.col("month").min(), unexcused=pl.col("month").filter(is_lost | pl.col("excused").is_null()).min()
+        )
+        ages = {name: pl.col(name) - months("first_payment_month") + 1 for name in ("bad", "unexcused")}
+        joined = loans.join(first.collect(), on="loan_id", how="left")
+        labels = pl.concat(joined.select("loan_id", **{n: age <= h for n, age in ages.items()}) for h in HORIZONS)
+        labels.write_parquet(out / "labels.parquet")
+        count = rows.select(pl.len()).collect().item()
+        return [count, labels["bad"].sum(), labels["unexcused"].sum(), round(losses / 1e5)]
+
+    return work, list
+
+
 def hmda_ours(folder: Path):
     query = "SELECT count(*), count_if(is_denied), sum(loan_amount_usd) FROM hmda_applications"
-    return _ours(folder, "2023", ["hmda_applications"], query)
+    return _ours(folder, ["hmda_applications"], query)
 
 
 def _hmda_columns(header: str) -> list[str]:
     """The columns that our reader looks at."""
-    from mortgage_assets.sources.hmda import layouts
+    from mortgage_assets.sources.hmda import layouts, recognition
     from mortgage_assets.sources.reading.member import Member
 
-    layouts.recognise(member := Member("", []), [names := header.strip().split(",")])
+    recognition.recognize(member := Member("", []), [names := header.strip().split(",")])
     used = {field.source for field in layouts.fields(member)}
     return [name for name, ours in zip(names, member.columns, strict=True) if ours in used]
 

@@ -11,7 +11,7 @@ from mortgage_assets.stats.ranking import auc
 from mortgage_assets.studies.features import infer_features
 from mortgage_assets_tests.support import applicants, build, query, real, study, up_to, value
 
-QUICK = "experiments = {rows = 800, repeats = 2, paired_splits = 10}\n"
+QUICK = "experiments = {rows = 800, repeats = 3, paired_splits = 10}\n"
 
 
 def test_noise_labels_give_one_half_under_every_method():
