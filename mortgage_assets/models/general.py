@@ -6,6 +6,7 @@ import pandas as pd
 from mortgage_assets.models.boosting.encoding import Encoder
 from mortgage_assets.models.boosting.estimator import Boosted
 from mortgage_assets.models.boosting.libraries import Recipe
+from mortgage_assets.models.profile import profile
 from mortgage_assets.models.scorecard.estimator import Scorecard
 from mortgage_assets.studies.features import Feature
 
@@ -39,5 +40,6 @@ def baseline_classifier(features: list[Feature]) -> Scorecard:
 def numeric_matrix(
     features: list[Feature], train: pd.DataFrame, X: pd.DataFrame, seed: int | None = None
 ) -> np.ndarray:
-    """A float32 column for each feature of X, coded as `Encoder.encode` does after seeing the `train` rows."""
-    return Encoder.fit(features, train).encode(X, seed)[:, : len(features)]
+    """A float32 column for each feature of X, coded as `Encoder.encode` does, but unrounded."""
+    profiles = [profile(feature, train[feature.name]) for feature in features]
+    return Encoder(features, profiles, {}).encode(X, seed)[:, : len(features)]

@@ -34,10 +34,15 @@ def tidy(value: float) -> float:
     return float(f"{value:.12g}") + 0.0
 
 
+def spread_of(ordered: np.ndarray) -> float:
+    """The width of the middle 90% of sorted values, or failing that of all. Never 0."""
+    margin = len(ordered) // 20
+    return float(ordered[-1 - margin] - ordered[margin]) or float(ordered[-1] - ordered[0]) or 1.0
+
+
 def finest_steps(values: np.ndarray, ordered: np.ndarray) -> np.ndarray:
     """The finest step worth an edge near each value: a twentieth of the value, or of the feature's spread if less."""
-    margin = len(ordered) // 20
-    spread = float(ordered[-1 - margin] - ordered[margin]) or float(ordered[-1] - ordered[0]) or 1.0
+    spread = spread_of(ordered)
     return np.asarray(np.clip(np.abs(values), spread * 1e-6, spread) / 20)
 
 

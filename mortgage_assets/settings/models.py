@@ -20,11 +20,11 @@ class ScorecardSettings(Section):
     """Bins for a feature, beside Missing and special values."""
     min_bin_share: Annotated[float, Field(gt=0, le=0.5)] = 0.01
     """The least share of training rows in a bin, except for a rare segment whose risk clearly stands apart."""
-    bin_penalty: NonNegativeFloat = 0.2
+    bin_penalty: NonNegativeFloat = 0.1
     """The chi-square that one more bin must earn. With 0 the bins maximize information value alone."""
     l2: NonNegativeFloat = 1
     """Strength of the L2 penalty in the WOE regression."""
-    ridge: PositiveFloat = 20
+    ridge: PositiveFloat = 30
     """How strongly the joint fit holds each bin to the WOE regression, from which it starts."""
     max_vif: Annotated[float, Field(gt=1)] = 5
     """A feature with a higher variance inflation factor is left out of the WOE regression."""

@@ -2,7 +2,7 @@
 
 import math
 from dataclasses import dataclass
-from typing import Self
+from typing import NamedTuple, Self
 
 import numpy as np
 import pandas as pd
@@ -10,12 +10,37 @@ import pandas as pd
 from mortgage_assets.models.bins import Bins, as_numbers
 from mortgage_assets.models.estimator import Application
 from mortgage_assets.models.profile import Profile, profile
-from mortgage_assets.studies.features import RARE, Feature
+from mortgage_assets.models.rounding import roundest, spread_of
+from mortgage_assets.studies.features import MIN_PEOPLE, RARE, Feature
 
 MAX_CATEGORIES = 62
 """Rarer ones share a code and Missing has the next, so a set of categories fits in 64 bits."""
 LARGEST = 1e30
 """Anything beyond is as good as infinite, which XGBoost refuses."""
+STEPS_IN_SPREAD = 300
+"""A grid has at least this many steps over the middle 90% of the values: more than the libraries' 255 bins."""
+
+
+class Grid(NamedTuple):
+    """Numbers are rounded and top-coded, since both libraries write training values into the stored trees."""
+
+    low: float
+    high: float
+    step: float
+
+    @classmethod
+    def fit(cls, values: np.ndarray) -> "Grid":
+        ordered = np.sort(values[np.isfinite(values)]).astype(float)
+        if len(ordered) < 2 * MIN_PEOPLE:
+            return cls(0.0, 0.0, 1.0)
+        step = 10.0 ** math.floor(math.log10(spread_of(ordered) / STEPS_IN_SPREAD))
+        return cls(0.0 - _top_code(-ordered[::-1], step), _top_code(ordered, step), step)
+
+
+def _top_code(ordered: np.ndarray, step: float) -> float:
+    """A round number that ten rows reach."""
+    twentieth, tenth = ordered[[-2 * MIN_PEOPLE]], ordered[[-MIN_PEOPLE]]
+    return float(tenth[0] if tenth == twentieth else roundest(twentieth, tenth, np.array([step]))[0])
 
 
 @dataclass(frozen=True)
@@ -55,7 +80,9 @@ class Encoder:
     value, as does a gap that training never had or may not learn.
     """
 
-    def __init__(self, features: list[Feature], profiles: list[Profile]) -> None:
+    def __init__(self, features: list[Feature], profiles: list[Profile], grids: dict[str, Grid]) -> None:
+        self.grids = grids
+        """Empty in a model of format 1."""
         self.features = features
         self.profiles = profiles
         self._codings = [_Coding.of(feature, known) for feature, known in zip(features, profiles, strict=True)]
@@ -67,7 +94,12 @@ class Encoder:
 
     @classmethod
     def fit(cls, features: list[Feature], X: pd.DataFrame) -> Self:
-        return cls(features, [profile(feature, X[feature.name]) for feature in features])
+        grids = {}
+        for feature in features:
+            if feature.kind == "number":
+                values = as_numbers(X[feature.name])
+                grids[feature.name] = Grid.fit(values[~np.isin(values, feature.special + feature.unknown_codes)])
+        return cls(features, [profile(feature, X[feature.name]) for feature in features], grids)
 
     def encode(self, X: pd.DataFrame, seed: int | None = None) -> np.ndarray:
         """With a seed, for fitting, gaps that may not be learned take random known values, so no tree finds them."""
@@ -84,7 +116,11 @@ class Encoder:
                 for code in coding.marked:
                     marks.append(numbers == code)
                     is_marked |= marks[-1]
-                values = numbers.clip(-LARGEST, LARGEST).astype(np.float32)
+                if grid := self.grids.get(coding.feature.name):
+                    values = np.rint(numbers.clip(grid.low, grid.high) / grid.step) * grid.step
+                else:
+                    values = numbers.clip(-LARGEST, LARGEST)
+                values = values.astype(np.float32)
                 values[is_marked] = np.nan
                 is_gap = coding.bins.is_unknown(numbers) & ~is_marked
             known = values[~is_gap & ~is_marked] if seed is not None and not coding.feature.learn_missing else []
@@ -103,6 +139,8 @@ class Encoder:
             place = coding.bins.locate_one(value)
             if coding.feature.kind == "category":
                 values.append(coding.codes[place])
+            elif place != coding.bins.missing and (grid := self.grids.get(coding.feature.name)):
+                values.append(round(min(max(value, grid.low), grid.high) / grid.step) * grid.step)
             elif place != coding.bins.missing:
                 values.append(min(max(value, -LARGEST), LARGEST))
             elif value in coding.marked:

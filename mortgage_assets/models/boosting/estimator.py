@@ -10,7 +10,7 @@ import pandas as pd
 from scipy.special import expit, logit
 
 from mortgage_assets.models.boosting import SEARCH
-from mortgage_assets.models.boosting.encoding import Encoder
+from mortgage_assets.models.boosting.encoding import Encoder, Grid
 from mortgage_assets.models.boosting.libraries import LIBRARIES, Objective, Recipe, Rows
 from mortgage_assets.models.boosting.shapley import TreeShapley, count_patterns, pack, unpack
 from mortgage_assets.models.boosting.trees import Forest, cut_up
@@ -124,6 +124,7 @@ class Boosted(Estimator):
             "library": self.library,
             "recipe": asdict(self.recipe),
             "profiles": [asdict(known) for known in self.encoder_.profiles],
+            "grids": self.encoder_.grids,
             "intercept": self.intercept_,
             "native": LIBRARIES[self.library].dump(self.booster_),
         }
@@ -131,7 +132,8 @@ class Boosted(Estimator):
     @classmethod
     def from_json(cls, stored: Json, features: list[Feature]) -> Self:
         model = cls(stored["library"], Recipe(**stored["recipe"]), features)
-        model.encoder_ = Encoder(features, [Profile(**known) for known in stored["profiles"]])
+        grids = {name: Grid(*grid) for name, grid in stored.get("grids", {}).items()}
+        model.encoder_ = Encoder(features, [Profile(**known) for known in stored["profiles"]], grids)
         model.intercept_ = stored.get("intercept", 0.0)
         model.booster_ = LIBRARIES[model.library].load(stored["native"])
         return model
@@ -167,4 +169,4 @@ class TreeExplainer(Explainer):
 def encode(  # TRANSITIONAL
     features: list[Feature], profiles: list[Profile], X: pd.DataFrame, seed: int | None = None
 ) -> np.ndarray:
-    return Encoder(features, profiles).encode(X, seed)[:, : len(features)]
+    return Encoder(features, profiles, {}).encode(X, seed)[:, : len(features)]

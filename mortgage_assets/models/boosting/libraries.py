@@ -13,7 +13,7 @@ ROWS_PER_THREAD = 15_000
 """With fewer rows, another thread costs more than it saves."""
 ROW_SHARE = 0.8
 """The share of the rows that each tree sees."""
-MIN_L2 = 0.3
+MIN_L2 = 0.01
 MAX_ONE_HOT = 8
 """With more categories than this, a split may take any set of them."""
 

@@ -22,19 +22,21 @@ from mortgage_assets.studies.dataset import Dataset
 from mortgage_assets.warehouse.stage import Stage
 
 CANDIDATES = (
-    Recipe(depth=2, leaf_weight=3.0, feature_share=0.5),
-    Recipe(depth=3, leaf_weight=10.0, feature_share=0.5),
-    Recipe(depth=4, leaf_weight=3.0, feature_share=0.3),
-    Recipe(depth=6, leaf_weight=10.0, feature_share=0.3),
-    Recipe(depth=6, leaf_weight=0.05, feature_share=0.2),
+    Recipe(depth=2, leaf_weight=3.0, feature_share=0.5, learning_rate=0.15),
+    Recipe(depth=3, leaf_weight=10.0, feature_share=0.5, learning_rate=0.12),
+    Recipe(depth=4, leaf_weight=3.0, feature_share=0.3, learning_rate=0.12),
+    Recipe(depth=6, leaf_weight=10.0, feature_share=0.3, learning_rate=0.12),
+    Recipe(depth=6, leaf_weight=0.001, feature_share=0.1, learning_rate=0.15),
 )
-"""From nearly additive to very flexible."""
-SEARCH_RATE, MAX_SEARCH_TREES, PATIENCE = 0.12, 400, 20
+"""From nearly additive to very flexible. The last suits outcomes that hang on narrow combinations of values."""
+SMALL_TABLE_CANDIDATES, SMALL_TABLE_OUTCOMES = 3, 150
+"""With fewer rows of the rarer outcome, deep trees could win only by chance, so only the first are tried."""
+MAX_SEARCH_TREES, PATIENCE = 400, 25
 MAX_SEARCH_ROWS = 60_000
 LARGE_TABLE_ROWS = 100_000
 FINAL_RATE, LARGE_TABLE_RATE = 0.04, 0.08
 """Smaller steps gain a little, so they are taken where they cost little."""
-FINAL_TREES = (30, 1000)
+MIN_TREES, MAX_TREES = 30, 1000
 TREE_GROWTH = 0.3
 """The best number of trees is taken to grow with this power of the bad rows: a quarter more for twice as many."""
 
@@ -72,9 +74,11 @@ def search(train: Dataset, seed: int, max_depth: int = 6, scale_pos_weight: floa
     is_sampled, weights = _sample(train, seed)
     fitting = Rows(encoder.encode(train.X, seed), train.y, weights)
     scoring = replace(fitting, matrix=encoder.encode(train.X))
-    common = {"learning_rate": SEARCH_RATE, "trees": MAX_SEARCH_TREES, "scale_pos_weight": scale_pos_weight}
-    recipes = [replace(recipe, depth=min(recipe.depth, max_depth), **common) for recipe in CANDIDATES]  # type: ignore[arg-type]
-    trials = [Trial(recipe) for recipe in dict.fromkeys(recipes)]
+    is_small = min(train.y.sum(), (~train.y).sum()) < SMALL_TABLE_OUTCOMES
+    trials = []
+    for recipe in CANDIDATES[:SMALL_TABLE_CANDIDATES] if is_small else CANDIDATES:
+        depth = min(recipe.depth, max_depth)
+        trials.append(Trial(replace(recipe, depth=depth, trees=MAX_SEARCH_TREES, scale_pos_weight=scale_pos_weight)))
 
     folds = validation_folds(train, seed)
     racing = trials
@@ -135,9 +139,10 @@ def _held_out_margins(boosters: list[Any], folds: list[Fold], matrix: np.ndarray
 
 
 def _final_recipe(chosen: Trial, rows: int, times_the_bad_rows: float) -> Recipe:
-    rate = FINAL_RATE if rows < LARGE_TABLE_ROWS else LARGE_TABLE_RATE
-    trees = chosen.trees * times_the_bad_rows**TREE_GROWTH * SEARCH_RATE / rate
-    return replace(chosen.recipe, learning_rate=rate, trees=int(np.clip(trees, *FINAL_TREES)))
+    """The same distance, in trees times rate, in smaller steps."""
+    distance = chosen.trees * chosen.recipe.learning_rate * times_the_bad_rows**TREE_GROWTH
+    rate = max(FINAL_RATE if rows < LARGE_TABLE_ROWS else LARGE_TABLE_RATE, round(distance / MAX_TREES, 3))
+    return replace(chosen.recipe, learning_rate=rate, trees=int(np.clip(distance / rate, MIN_TREES, MAX_TREES)))
 
 
 def build(stage: Stage) -> None:
