@@ -1,77 +1,52 @@
-import json
-
 import numpy as np
 import pandas as pd
 import pytest
 from scipy.special import expit
-from sklearn.base import clone
-from sklearn.model_selection import cross_val_score
 
-from mortgage_assets import Scorecard
-from mortgage_assets.models import BOOSTERS, MODELS, training
-from mortgage_assets.models.boosting.estimator import Boosted, Recipe
-from mortgage_assets.models.boosting.tuning import validation_folds
+from mortgage_assets.models.boosting import search
+from mortgage_assets.models.boosting.libraries import Recipe
 from mortgage_assets.models.calibration import calibrate
+from mortgage_assets.models.folds import validation_folds
 from mortgage_assets.models.model import read_model
+from mortgage_assets.models.weights import evidence_weights
 from mortgage_assets.stats.ranking import auc
-from mortgage_assets.studies.dataset import load_dataset
-from mortgage_assets.studies.features import Feature
-from mortgage_assets.warehouse.stage import GateError
-from mortgage_assets_tests.support import applicants, query, study
+from mortgage_assets.studies.dataset import Dataset, Study, load_dataset
+from mortgage_assets.studies.features import infer_features
+from mortgage_assets_tests.support import applicants, study
 
 
-@pytest.mark.parametrize("estimator", [Scorecard(), Boosted("xgboost"), Boosted("lightgbm")], ids=MODELS)
-def test_the_estimator_contract(estimator):
-    table = applicants()
-    X, y = table[["credit_score", "ltv", "channel"]], table["bad"].map({0: "fine", 1: "late"})
-    assert cross_val_score(estimator, X, y, scoring="roc_auc", cv=3).mean() > 0.72
-    fitted = clone(estimator).fit(X, y)
-    p = fitted.predict_proba(X)
-    assert np.allclose(p.sum(axis=1), 1) and set(fitted.predict(X)) == {"fine", "late"}
-    assert (clone(estimator).fit(X, y).predict_proba(X) == p).all()
-    assert (fitted.predict_proba(X.iloc[[7], ::-1]) == p[7]).all()
+def dataset(rows, periods, is_noise=False):
+    table = applicants(rows)
+    X = table[["credit_score", "ltv", "income"]]
+    period = (table.index * periods // rows).astype(str)
+    is_bad = np.random.default_rng(1).random(rows) < 0.3 if is_noise else table["bad"] == 1
+    described = Study("own", "", False, "", infer_features(X), periods=sorted(set(period)))
+    columns = {"period": period, "is_bad": is_bad, "weight": np.nan, "is_calibration": period == period[-1]}
+    return Dataset(described, pd.DataFrame(columns), X, X.iloc[:, :0])
 
 
-@pytest.mark.parametrize("name", MODELS)
-def test_a_stored_model_gives_the_stored_predictions_and_is_monotone(simulated, name):
-    model, X = read_model(simulated, "delinquency", name), load_dataset(simulated, "delinquency").inputs
-    stored = query(simulated, f"SELECT probability FROM predictions WHERE study = 'delinquency' AND model = '{name}'")
-    assert (model.probability(X) == stored["probability"]).all()
-    for column, sweep in (("ltv_pct", range(60, 98)), ("credit_score", range(820, 619, -5))):
-        risks = [model.probability(X.head(50).assign(**{column: float(value)})) for value in sweep]
-        assert (np.diff(risks, axis=0) >= -1e-7).all()
-    provenance = json.loads(simulated.study_file("delinquency", f"{name}.json").read_text())["provenance"]
-    assert len(provenance["inputs"]) == 8 and provenance["is_simulated"] and "numpy" in provenance["versions"]
-
-
-def test_the_monotonicity_gate(home, monkeypatch):
-    monkeypatch.setattr(Boosted, "decision_function", lambda _, X: np.sin(X["ltv"].to_numpy()))
-    with pytest.raises(GateError, match="wrong way in ltv"):
-        study(home, applicants(600), "lightgbm")
-
-
-def test_the_sql_gate(home, monkeypatch):
-    monkeypatch.setattr(Scorecard, "sql", lambda _: "0")
-    with pytest.raises(GateError, match="SQL and Python differ on 600"):
-        study(home, applicants(600), "scorecard")
-
-
-def test_folds_only_look_forward(own):
-    train = load_dataset(own, "own").split("train")
+def test_folds_only_look_forward():
+    train = dataset(2000, periods=3)
     folds = validation_folds(train, 0)
-    assert len(folds) == 2 and all(
-        train.period_order[fit].max() < train.period_order[held].min() for fit, held in folds
-    )
+    assert len(folds) == 2
+    assert all(train.period_order[fitted].max() < train.period_order[held].min() for fitted, held in folds)
 
 
-def test_held_out_margins_have_not_seen_their_rows(own):
-    train = load_dataset(own, "own").split("train")
-    train.rows["is_bad"] = np.random.default_rng(0).random(len(train.rows)) < 0.3
-    memoriser = Boosted("lightgbm", Recipe(6, 0.01, 1, 0.5, 150))
-    assert auc(train.y, clone(memoriser).fit(train.inputs, train.y).decision_function(train.inputs)) > 0.95
-    assert auc(train.y[train.rows["is_calibration"]], training.held_out_margins(memoriser, train, 0)) == pytest.approx(
-        0.5, abs=0.05
-    )
+@pytest.mark.parametrize("periods", [1, 3])
+def test_held_out_margins_have_not_seen_their_rows(periods, monkeypatch):
+    monkeypatch.setattr(search, "CANDIDATES", [Recipe(6, 0.01, 1, 0.5)])
+    monkeypatch.setattr(search.Trial, "trees", 60)  # Enough to learn noise by heart.
+    train = dataset(1500, periods, is_noise=True)
+    margins = search.search(train, 0).held_out_margins
+    assert auc(train.y[train.rows["is_calibration"]], margins) == pytest.approx(0.5, abs=0.07)
+
+
+def test_a_search_on_a_sample_keeps_the_level(monkeypatch):
+    monkeypatch.setattr(search, "CANDIDATES", search.CANDIDATES[:1])
+    monkeypatch.setattr(search, "MAX_SEARCH_ROWS", 2000)
+    train = dataset(8000, periods=1)
+    train = train.take(~train.y | (np.arange(8000) % 3 == 0))
+    assert expit(search.search(train, 0).held_out_margins).mean() == pytest.approx(train.y.mean(), abs=0.01)
 
 
 @pytest.mark.parametrize(
@@ -81,27 +56,29 @@ def test_calibration_is_chosen_on_evidence_and_keeps_the_order(truth, method):
     rng = np.random.default_rng(0)
     margin = np.sort(rng.normal(size=30_000))
     y = rng.random(len(margin)) < expit(truth(margin))
-    fitted = calibrate(margin, y, "auto", 0)
-    assert fitted.method == method and (np.diff(fitted(np.linspace(-9, 9, 999))) > 0).all()
-    assert np.abs(expit(fitted(margin)) - expit(truth(margin))).mean() < 0.02
+    is_sampled = y | (rng.random(len(y)) < 0.25)
+    weights = np.where(y, 1000.0, 4000.0)[is_sampled]
+    for fitted in (calibrate(margin, y, "auto", 0), calibrate(margin[is_sampled], y[is_sampled], "auto", 0, weights)):
+        assert fitted.method == method and (np.diff(fitted(np.linspace(-9, 9, 999))) > 0).all()
+        assert np.abs(expit(fitted(margin)) - expit(truth(margin))).mean() < 0.02
 
 
-@pytest.mark.parametrize("name", MODELS)
-def test_a_gap_that_follows_from_the_outcome_teaches_nothing(name):
-    rng = np.random.default_rng(0)
-    y = rng.random(20_000) < 0.2
-    X = pd.DataFrame({"cltv": np.where(y & (rng.random(len(y)) < 0.6), np.nan, rng.uniform(50, 99, len(y)))})
-    features = [Feature("cltv", "number", "cltv", learn_missing=False)]
-    estimator = Boosted(name, Recipe(leaf_weight=20), features) if name in BOOSTERS else Scorecard(features=features)
-    p = estimator.fit(X, y).predict_proba(X)[:, 1]
-    assert p[X["cltv"].isna()].mean() == pytest.approx(p[X["cltv"].notna()].mean(), abs=0.03)
+def test_weights_claim_no_more_evidence_than_the_rows_hold():
+    y = np.arange(300) < 100
+    assert evidence_weights(y, np.full(300, 77.0)) == pytest.approx(np.ones(300))
+    weights = evidence_weights(y, np.where(y, 1.0, 12.0))
+    assert 1 / weights[y].sum() + 1 / weights[~y].sum() == pytest.approx(1 / 100 + 1 / 200)
 
 
-def test_weighted_training_is_calibrated_back(home):
-    built = study(home, applicants(3000), "predictions", extra="boosting.scale_pos_weight = 8")
-    found = query(
-        built,
-        "SELECT avg(raw_probability), avg(probability), avg(is_bad::INT) FROM predictions WHERE model = 'xgboost'",
-    )
-    raw, calibrated, observed = found.iloc[0]
-    assert raw > observed + 0.15 and calibrated == pytest.approx(observed, abs=0.02)
+def test_upweighted_training_is_calibrated_back_and_a_new_scale_needs_no_search(home, monkeypatch):
+    table, weighted = applicants(700), "boosting.scale_pos_weight = 8\n"
+    built = study(home, table, "xgboost", extra=weighted)
+    X = load_dataset(built, "own").inputs
+    before = read_model(built, "own", "xgboost")
+    assert expit(before.margin(X)).mean() > table["bad"].mean() + 0.15
+    assert before.probability(X).mean() == pytest.approx(table["bad"].mean(), abs=0.03)
+
+    monkeypatch.delattr(search, "search")
+    after = read_model(study(home, table, "xgboost", extra=weighted + "scorecard.pdo = 40"), "own", "xgboost")
+    assert (after.probability(X) == before.probability(X)).all()
+    assert np.abs((after.points(X) - 600) - 2 * (before.points(X) - 600)).max() <= 1

@@ -4,11 +4,12 @@ One search serves both libraries, since a recipe means the same to each. It runs
 """
 
 from dataclasses import dataclass, field, replace
-from typing import Any
+from typing import Any, NamedTuple
 
 import lightgbm
 import numpy as np
 import pandas as pd
+from scipy.ndimage import uniform_filter1d
 
 from mortgage_assets.models.boosting.encoding import Encoder
 from mortgage_assets.models.boosting.estimator import HELD_OUT_FILE
@@ -26,36 +27,64 @@ CANDIDATES = (
     Recipe(depth=3, leaf_weight=10.0, feature_share=0.5, learning_rate=0.12),
     Recipe(depth=4, leaf_weight=3.0, feature_share=0.3, learning_rate=0.12),
     Recipe(depth=6, leaf_weight=10.0, feature_share=0.3, learning_rate=0.12),
-    Recipe(depth=6, leaf_weight=0.001, feature_share=0.1, learning_rate=0.15),
+    Recipe(depth=6, leaf_weight=0.001, feature_share=0.1, learning_rate=0.2),
 )
 """From nearly additive to very flexible. The last suits outcomes that hang on narrow combinations of values."""
-SMALL_TABLE_CANDIDATES, SMALL_TABLE_OUTCOMES = 3, 150
-"""With fewer rows of the rarer outcome, deep trees could win only by chance, so only the first are tried."""
-MAX_SEARCH_TREES, PATIENCE = 400, 25
-MAX_SEARCH_ROWS = 60_000
-LARGE_TABLE_ROWS = 100_000
-FINAL_RATE, LARGE_TABLE_RATE = 0.04, 0.08
-"""Smaller steps gain a little, so they are taken where they cost little."""
+MAX_SEARCH_TREES, MAX_SEARCH_ROWS = 400, 60_000
 MIN_TREES, MAX_TREES = 30, 1000
 TREE_GROWTH = 0.3
 """The best number of trees is taken to grow with this power of the bad rows: a quarter more for twice as many."""
+SMOOTHING = 9
+"""The trees over which a curve of AUCs is averaged, so that one lucky tree does not pass for its peak."""
+
+
+class Effort(NamedTuple):
+    candidates: int
+    patience: int
+    """The trees without a better AUC after which a fit stops."""
+    final_rate: float
+
+
+def _effort(y: np.ndarray) -> Effort:
+    if min(y.sum(), (~y).sum()) < 150:  # Deep trees could win only by chance, and fine steps would gain nothing.
+        return Effort(3, 20, 0.05)
+    if len(y) < 10_000:  # The validation curves are noisy, and trees are cheap.
+        return Effort(len(CANDIDATES), 70, 0.025)
+    return Effort(len(CANDIDATES), 25, 0.04 if len(y) < 100_000 else 0.08)
 
 
 @dataclass
 class Trial:
-    """A candidate, with its result on each fold that it stayed in the race for."""
+    """A candidate, with its fit and its AUC after each tree on each fold that it stayed in the race for."""
 
     recipe: Recipe
     boosters: list[Any] = field(default_factory=list)
-    best_trees: list[int] = field(default_factory=list)
+    curves: list[list[float]] = field(default_factory=list)
+
+    def run(self, parameters: dict[str, Any], fitted: Any, held: Any, patience: int) -> None:
+        history: dict[str, Any] = {}
+        callbacks: list[Any] = [lightgbm.record_evaluation(history), lightgbm.early_stopping(patience, verbose=False)]
+        parameters = parameters | {"metric": "auc"}
+        self.boosters.append(
+            lightgbm.train(
+                parameters, fitted, self.recipe.trees, [held], callbacks=callbacks, keep_training_booster=True
+            )
+        )
+        self.curves.append(history["valid_0"]["auc"])
+
+    def _mean_curve(self) -> np.ndarray:
+        """A fold that stopped early counts with its last AUC."""
+        longest = max(map(len, self.curves))
+        padded = [np.pad(curve, (0, longest - len(curve)), mode="edge") for curve in self.curves]
+        return np.asarray(uniform_filter1d(np.mean(padded, axis=0), SMOOTHING, mode="nearest"))
 
     @property
     def auc(self) -> float:
-        return float(np.mean([booster.best_score["valid_0"]["auc"] for booster in self.boosters]))
+        return float(self._mean_curve().max())
 
     @property
     def trees(self) -> int:
-        return round(float(np.mean(self.best_trees)))
+        return int(self._mean_curve().argmax()) + 1
 
 
 @dataclass(frozen=True)
@@ -74,9 +103,9 @@ def search(train: Dataset, seed: int, max_depth: int = 6, scale_pos_weight: floa
     is_sampled, weights = _sample(train, seed)
     fitting = Rows(encoder.encode(train.X, seed), train.y, weights)
     scoring = replace(fitting, matrix=encoder.encode(train.X))
-    is_small = min(train.y.sum(), (~train.y).sum()) < SMALL_TABLE_OUTCOMES
+    effort = _effort(train.y)
     trials = []
-    for recipe in CANDIDATES[:SMALL_TABLE_CANDIDATES] if is_small else CANDIDATES:
+    for recipe in CANDIDATES[: effort.candidates]:
         depth = min(recipe.depth, max_depth)
         trials.append(Trial(replace(recipe, depth=depth, trees=MAX_SEARCH_TREES, scale_pos_weight=scale_pos_weight)))
 
@@ -87,18 +116,7 @@ def search(train: Dataset, seed: int, max_depth: int = 6, scale_pos_weight: floa
         held_rows = LightGBM.bin(encoder, scoring.take(held & is_sampled), seed, like=fitted_rows)
         for trial in racing:
             parameters = LightGBM.parameters(encoder, trial.recipe, seed, int((fitted & is_sampled).sum()))
-            stopping = lightgbm.early_stopping(PATIENCE, verbose=False)
-            trial.boosters.append(
-                lightgbm.train(
-                    parameters | {"metric": "auc"},
-                    fitted_rows,
-                    trial.recipe.trees,
-                    [held_rows],
-                    callbacks=[stopping],
-                    keep_training_booster=True,  # Spares a round trip through text.
-                )
-            )
-            trial.best_trees.append(trial.boosters[-1].best_iteration)
+            trial.run(parameters, fitted_rows, held_rows, effort.patience)
         racing = sorted(racing, key=lambda trial: -trial.auc)[: max(2, (len(racing) + 1) // 2)]
     chosen = racing[0]
 
@@ -112,7 +130,7 @@ def search(train: Dataset, seed: int, max_depth: int = 6, scale_pos_weight: floa
     margins = _held_out_margins(boosters, held_folds, scoring.matrix, chosen.trees)
 
     fitted_bad = np.mean([train.y[fitted & is_sampled].sum() for fitted, _ in folds])
-    final = _final_recipe(chosen, len(train.rows), train.y.sum() / fitted_bad)
+    final = _final_recipe(chosen, effort.final_rate, train.y.sum() / fitted_bad)
     return Search(final, trials, chosen, margins[train.rows["is_calibration"].to_numpy(bool)])
 
 
@@ -138,10 +156,10 @@ def _held_out_margins(boosters: list[Any], folds: list[Fold], matrix: np.ndarray
     return margins
 
 
-def _final_recipe(chosen: Trial, rows: int, times_the_bad_rows: float) -> Recipe:
+def _final_recipe(chosen: Trial, least_rate: float, times_the_bad_rows: float) -> Recipe:
     """The same distance, in trees times rate, in smaller steps."""
     distance = chosen.trees * chosen.recipe.learning_rate * times_the_bad_rows**TREE_GROWTH
-    rate = max(FINAL_RATE if rows < LARGE_TABLE_ROWS else LARGE_TABLE_RATE, round(distance / MAX_TREES, 3))
+    rate = max(least_rate, round(float(distance) / MAX_TREES, 3))
     return replace(chosen.recipe, learning_rate=rate, trees=int(np.clip(distance / rate, MIN_TREES, MAX_TREES)))
 
 
