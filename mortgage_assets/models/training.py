@@ -8,6 +8,7 @@ import pandas as pd
 from scipy.special import expit
 
 from mortgage_assets.errors import Skip
+from mortgage_assets.models.bins import Bins
 from mortgage_assets.models.estimator import Estimator
 from mortgage_assets.models.interface import CREDIT_MODELS
 from mortgage_assets.models.model import Model, Scale
@@ -97,9 +98,10 @@ def _check_directions(stage: Stage, model: Model, X: pd.DataFrame) -> None:
 
 def reversals(estimator: Estimator, feature: Feature, X: pd.DataFrame, rows: int = SWEPT_ROWS) -> int:
     """Of about `rows` rows of X, those whose risk moves against the feature's direction somewhere along its range."""
-    bins = estimator.used_bins().get(feature.name)
-    values = X[feature.name].dropna()
-    values = values[bins.locate(values) < bins.ordinary] if bins else values[~values.isin(feature.special)]
+    codes = feature.unknown_codes + feature.special
+    one_bin = Bins(feature.name, "", unknown_codes=codes, low=feature.low, high=feature.high)
+    bins = estimator.used_bins().get(feature.name, one_bin)
+    values = X[feature.name][bins.locate(X[feature.name]) < bins.ordinary]  # Codes and impossible values have no order.
     if values.empty:
         return 0
     grid = np.unique(np.quantile(values, np.linspace(0, 1, SWEPT_VALUES), method="lower"))

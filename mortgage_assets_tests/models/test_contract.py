@@ -13,6 +13,7 @@ from scipy.special import expit
 from mortgage_assets.models.interface import CREDIT_MODELS, fitted_names
 from mortgage_assets.models.model import Model, read_model
 from mortgage_assets.models.scorecard.estimator import Scorecard
+from mortgage_assets.models.training import reversals
 from mortgage_assets.stats.ranking import auc
 from mortgage_assets.studies.dataset import load_dataset
 from mortgage_assets.studies.features import Feature
@@ -192,3 +193,10 @@ def test_the_sql_gate(home, monkeypatch):
     monkeypatch.setattr(Scorecard, "sql", lambda _: "0")
     with pytest.raises(GateError, match="SQL and Python differ on 400"):
         study(home, applicants(400), "scorecard")
+
+
+def test_the_sweep_leaves_out_codes_and_impossible_values(packaged):
+    cltv = np.tile([60, 80, 95, 999, -7], 100).astype(float)
+    X, y = pd.DataFrame({"cltv": cltv}), np.random.default_rng(0).random(500) < np.tile([0.1, 0.3, 0.7, 0.1, 0.9], 100)
+    feature = Feature("cltv", "number", "CLTV", direction=1, high=200, special=[-7])
+    assert not reversals(packaged.refit(X, y, features=[feature]).estimator, feature, X)

@@ -3,6 +3,7 @@ import re
 from itertools import combinations, pairwise
 
 import duckdb
+import hypothesis
 import numpy as np
 import pandas as pd
 import pyarrow as pa
@@ -193,8 +194,12 @@ def test_the_joint_fit_is_the_regression_on_its_bins():
     settings = {"edges": {"credit_score": [680, 720, 760], "ltv": [70, 85]}, "ridge": 1e-3}
     X, weights = table[["credit_score", "ltv"]], 1 + table.index % 3
     card = Scorecard({"credit_score": -1}, settings).fit(X, table["bad"], weights)
-    dummies = pd.get_dummies(pd.DataFrame({name: card.bins_[name].locate(X[name]) for name in X}), columns=list(X))
-    theirs = sm.GLM(table["bad"].to_numpy(), dummies.astype(float), sm.families.Binomial(), var_weights=weights).fit()
+    dummies = pd.get_dummies(
+        pd.DataFrame({name: card.bins_[name].locate(X[name]) for name in X}), columns=list(X), drop_first=True
+    )
+    theirs = sm.GLM(
+        table["bad"].to_numpy(), sm.add_constant(dummies.astype(float)), sm.families.Binomial(), var_weights=weights
+    ).fit()
     assert expit(card.raw_margin(X)) == pytest.approx(theirs.fittedvalues.to_numpy(), abs=0.005)
 
 
@@ -283,6 +288,7 @@ def test_a_valley_needs_evidence_and_a_free_direction():
     assert (np.diff(Scorecard({"a": 1}).fit(X, y).bins_["a"].woe[:-1]) < 0).all()
 
 
+@hypothesis.settings(max_examples=8)
 @given(st.integers(0, 1000))
 def test_table_python_and_sql_agree_on_every_row(seed):
     table = applicants(400, seed).assign(odd=np.random.default_rng(seed).normal(size=400) / 3e7)

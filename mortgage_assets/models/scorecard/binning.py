@@ -165,7 +165,8 @@ def _cut_numbers(
     if partition.starts:
         bins.shape = shape
         bins.edges = [float(edges[start - 1]) for start in partition.starts]
-    binned = Binned(feature, bins, len(bins.edges))
+    # Each edge chose a place as well as a step, unless there were too few places to choose from.
+    binned = Binned(feature, bins, min(2 * len(bins.edges), len(edges)))
     if feature.direction and not bins.edges:
         _, opposite = _best_shape(worth, bad_rate, -feature.direction, settings.max_bins, limits)
         binned.is_opposed = opposite.worth > max(partition.worth, 0) + OPPOSED_CHI_SQUARE * limits.chi_square

@@ -16,13 +16,15 @@ from mortgage_assets.compiled import compiled
 from mortgage_assets.models.estimator import Penalty
 from mortgage_assets.models.scorecard.binning import Binned, Outcomes
 from mortgage_assets.models.scorecard.regression import WORTHLESS, Fit
-from mortgage_assets.stats.logistic import log_loss_sum
+from mortgage_assets.stats.logistic import log_loss_sum, solve_logistic
 
 MAX_ITERATIONS = 200
 TOLERANCE = 0.01
 """The log-likelihood that one more step would gain. No value is then off by a seventh of its standard error."""
 SUFFICIENT_DECREASE, MAX_HALVINGS = 1e-4, 30
 """Armijo's rule for the length of a step."""
+NUISANCE_RIDGE = 1.0
+"""Keeps the term finite where every gap has the same outcome."""
 NO_BOUND = -100.0
 """A lower bound in log-odds that is never reached, for the parameters that are free."""
 
@@ -72,6 +74,8 @@ class _Block:
     target: np.ndarray
     """The values that the ridge pulls toward."""
     is_pulled: np.ndarray
+    nuisance: np.ndarray
+    """Like `basis`, for what is added to a bin's value while fitting and never when scoring."""
 
 
 def _step_signs(binned: Binned) -> np.ndarray:
@@ -103,13 +107,25 @@ def _block(binned: Binned, target: np.ndarray) -> _Block:
         start[steps] = np.maximum(0, signs * np.diff(target[: bins.ordinary]))
         lower_bounds[steps] = 0
         has_parameter[: bins.ordinary] = True
-    # A neutral bin moves with the mean of the others, so that its own rows' outcomes can never set it apart.
+    # A neutral bin has no say: it moves with the mean of the others.
     shares = np.add(*bins.weighted_counts) * has_parameter
     shares /= shares.sum()
     basis[~has_parameter] = shares @ basis
     constant = np.where(has_parameter, 0, -shares @ target)
+    is_pulled = has_parameter.copy()
+    nuisance = np.zeros_like(basis)
+    if not binned.feature.learn_missing and bins.good[bins.missing] + bins.bad[bins.missing]:
+        # Gaps that follow from the outcome would drag that mean, so a term that is then discarded absorbs their risk.
+        nuisance[bins.missing, bins.missing] = 1
+        has_parameter[bins.missing] = True
     return _Block(
-        basis[:, has_parameter], constant, lower_bounds[has_parameter], start[has_parameter], target, has_parameter
+        basis[:, has_parameter],
+        constant,
+        lower_bounds[has_parameter],
+        start[has_parameter],
+        target,
+        is_pulled,
+        nuisance[:, has_parameter],
     )
 
 
@@ -120,12 +136,14 @@ class _Problem:
         self, features: list[Binned], outcomes: Outcomes, start: Fit, ridge: float, penalty: Penalty | None
     ) -> None:
         intercept = np.array([start.intercept])
-        blocks = [_Block(np.eye(1), np.zeros(1), np.array([NO_BOUND]), intercept, intercept, np.array([False]))]
+        zero = np.zeros(1)
+        blocks = [_Block(np.eye(1), zero, zero + NO_BOUND, intercept, intercept, zero.astype(bool), np.diag(zero))]
         blocks += [_block(each, start.values.get(each.feature.name, np.zeros(each.bins.size))) for each in features]
         self.first_bin = np.cumsum([0, *(len(block.target) for block in blocks)])
         self.start = np.concatenate([block.start for block in blocks])
         self.lower_bounds = np.concatenate([block.lower_bounds for block in blocks])
         self._basis = block_diag(*(block.basis for block in blocks))
+        self._nuisance = block_diag(*(block.nuisance for block in blocks))
         self._constant = np.concatenate([block.constant for block in blocks])
         self._target = np.concatenate([block.target for block in blocks])
         self._ridge = ridge * np.concatenate([block.is_pulled for block in blocks])
@@ -138,26 +156,38 @@ class _Problem:
     def values(self, parameters: np.ndarray) -> np.ndarray:
         return np.asarray(self._basis @ parameters + self._constant)
 
+    def log_odds(self, values: np.ndarray) -> np.ndarray:
+        return np.asarray(_sum_by_row(self._index, self.first_bin, values))
+
     def loss_and_gradient(self, parameters: np.ndarray) -> tuple[float, np.ndarray]:
-        values = self.values(parameters)
-        log_odds = _sum_by_row(self._index, self.first_bin, values)
+        values, nuisance = self.values(parameters), self._nuisance @ parameters
+        log_odds = self.log_odds(values + nuisance)
         probability = expit(log_odds)
         loss = log_loss_sum(log_odds, probability, self._is_good, self._weights)
-        by_row = self._weights * (probability - self._is_good)
-        if self._penalty is not None:  # It speaks of the log-odds of bad, and of the mean loss.
-            cost, by_margin = self._penalty(-log_odds)
-            loss += self._weights.sum() * cost
-            by_row -= self._weights.sum() * by_margin
+        by_bin = _sum_by_bin(self._index, self.first_bin, self._weights * (probability - self._is_good))
         pull = self._ridge * (values - self._target)
-        by_bin = _sum_by_bin(self._index, self.first_bin, by_row) + pull
-        return loss + pull @ (values - self._target) / 2, by_bin @ self._basis
+        loss += (pull @ (values - self._target) + NUISANCE_RIDGE * nuisance @ nuisance) / 2
+        by_value, by_nuisance = by_bin + pull, by_bin + NUISANCE_RIDGE * nuisance
+        if self._penalty is not None:  # It speaks of the log-odds of bad, and of the mean loss.
+            cost, by_margin = self._penalty(-self.log_odds(values))
+            loss += self._weights.sum() * cost
+            by_value -= _sum_by_bin(self._index, self.first_bin, self._weights.sum() * by_margin)
+        return loss, by_value @ self._basis + by_nuisance @ self._nuisance
 
     def hessian(self, parameters: np.ndarray) -> np.ndarray:
         """Of the loss without the penalty."""
-        probability = expit(_sum_by_row(self._index, self.first_bin, self.values(parameters)))
+        both = self._basis + self._nuisance
+        probability = expit(self.log_odds(both @ parameters + self._constant))
         lower = _sum_by_pair_of_bins(self._index, self.first_bin, self._weights * probability * (1 - probability))
-        by_bins = lower + np.tril(lower, -1).T + np.diag(self._ridge + 1e-6)
-        return np.asarray(self._basis.T @ by_bins @ self._basis)
+        hessian = both.T @ (lower + np.tril(lower, -1).T) @ both + (self._basis.T * self._ridge) @ self._basis
+        return np.asarray(hessian + np.diag(NUISANCE_RIDGE * self._nuisance.sum(axis=0) + 1e-6))
+
+    def level_without_nuisance(self, values: np.ndarray) -> float:
+        """What the intercept must gain for the mean probability to stay the bad rate once the nuisance is gone."""
+        if not self._nuisance.any():
+            return 0.0
+        ones = np.ones((len(self._is_good), 1))
+        return float(solve_logistic(ones, self._is_good, self._weights, offset=self.log_odds(values)).coefficients[0])
 
 
 def _best_step(hessian: np.ndarray, gradient: np.ndarray, room: np.ndarray) -> np.ndarray:
@@ -206,8 +236,9 @@ def joint_fit(
     """
     problem = _Problem(features, outcomes, start, ridge, penalty)
     parameters, has_converged = _minimize(problem)
-    intercept, *by_feature = np.split(problem.values(parameters), problem.first_bin[1:-1])
-    fit = Fit(float(intercept[0]), {}, {}, has_converged)
+    all_values = problem.values(parameters)
+    intercept, *by_feature = np.split(all_values, problem.first_bin[1:-1])
+    fit = Fit(float(intercept[0]) + problem.level_without_nuisance(all_values), {}, {}, has_converged)
     for binned, values in zip(features, by_feature, strict=True):
         rows = np.add(*binned.bins.weighted_counts)
         if np.ptp(values[binned.is_learned]) >= least_span:

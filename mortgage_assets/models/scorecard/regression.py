@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 from scipy.optimize import isotonic_regression
-from scipy.special import chdtrc
+from scipy.special import chdtrc, xlogy
 from scipy.stats import false_discovery_control
 
 from mortgage_assets.models.scorecard.binning import Binned, Outcomes
@@ -43,11 +43,14 @@ def screen(features: list[Binned], settings: ScorecardSettings) -> dict[str, str
 
 
 def _p_value(binned: Binned) -> float:
-    """Of the information value, which where nothing matters is about a chi-square times 1 / good + 1 / bad."""
-    bins = binned.bins
-    good, bad = bins.weighted_counts
-    freedom = binned.choices + binned.is_learned[bins.ordinary :].sum()
-    return float(chdtrc(max(1, freedom), max(0, bins.information_value) / (1 / good.sum() + 1 / bad.sum())))
+    """Of the likelihood-ratio test that all learned bins have the same risk."""
+    table = np.array(binned.bins.weighted_counts)[:, binned.is_learned]
+    if not table.sum(axis=1).all():
+        return 1.0
+    expected = np.outer(table.sum(axis=1), table.sum(axis=0)) / table.sum()
+    chi_square = 2 * xlogy(table, table / expected).sum()
+    freedom = binned.choices + binned.is_learned[binned.bins.ordinary :].sum()
+    return float(chdtrc(max(1, freedom), max(0, chi_square)))
 
 
 def _why_uninformative(binned: Binned, is_flat: bool) -> str:
