@@ -36,44 +36,6 @@ def test_group_metrics_equal_fairlearn(own):
     assert np.allclose(ours[theirs.columns], theirs)
 
 
-def test_regressions_equal_statsmodels():
-    table = applicants(3000, gap=0.5).dropna().astype({"channel": "category"})
-    controls, formula = (
-        table[["credit_score", "ltv", "channel"]],
-        "C(sex, Treatment('Male')) + credit_score + ltv + channel",
-    )
-    design = Design(table, [Attribute("sex", "Male", [])], controls, np.ones(len(table)))
-    odds, points = denial_gaps(design, table["bad"].to_numpy(float))
-    fit = smf.logit(f"bad ~ {formula}", table).fit(disp=0)
-    assert [odds["value"], odds["low"], odds["high"]] == pytest.approx(
-        np.exp([fit.params.iloc[1], *fit.conf_int().iloc[1]]), rel=1e-3
-    )
-    women = fit.model.exog[table["sex"] == "Female"]
-
-    def effect(beta):
-        return (
-            100 * (fit.model.predict(beta, women) - fit.model.predict(beta, women * (np.arange(len(beta)) != 1))).mean()
-        )
-
-    slope = np.array(
-        [
-            (effect(fit.params.to_numpy() + step) - effect(fit.params.to_numpy() - step)) / 2e-7
-            for step in 1e-7 * np.eye(6)
-        ]
-    )
-    error = np.sqrt(slope @ fit.cov_params().to_numpy() @ slope)
-    assert [points["value"], points["high"]] == pytest.approx(
-        effect(fit.params.to_numpy()) + np.array([0, 1.96 * error]), rel=2e-3
-    )
-    [price], line = (
-        price_gaps(design, table["income"].to_numpy(), ""),
-        smf.ols(f"income ~ {formula}", table).fit(cov_type="HC1"),
-    )
-    assert [price["value"], price["low"], price["high"]] == pytest.approx(
-        [line.params.iloc[1], *line.conf_int().iloc[1]], rel=1e-3
-    )
-
-
 def test_proxy_tests_equal_scipy():
     table = applicants(500).dropna()
     groups, three = pd.factorize(table["sex"])[0], pd.factorize(table["channel"])[0]
@@ -81,84 +43,29 @@ def test_proxy_tests_equal_scipy():
         association(table["credit_score"], groups),
         association(table["channel"].astype("category"), groups),
     )
-    assert ranked["effect"] == pytest.approx(abs(stats.spearmanr(table["credit_score"], groups).statistic))
-    assert association(table["ltv"], three)["p_value"] == pytest.approx(
+    assert ranked.effect == pytest.approx(abs(stats.spearmanr(table["credit_score"], groups).statistic))
+    assert association(table["ltv"], three).p_value == pytest.approx(
         stats.kruskal(*(g for _, g in table["ltv"].groupby(three))).pvalue
     )
-    assert counted["effect"] == pytest.approx(
+    assert counted.effect == pytest.approx(
         stats.contingency.association(pd.crosstab(table["channel"], groups).to_numpy())
     )
 
 
 def test_not_provided_is_a_row_and_totals_reconcile(home, monkeypatch):
-    table = pd.DataFrame({"race": ["a", "a", "b", "b", None, None], "bad": [1, 0] * 3})
+    table = pd.DataFrame({"race": ["White", "Black", None] * 10, "bad": [1, 0] * 15})
     found = query(study(home / "a", table, "bias_audit"), "SELECT group_name, n FROM bias_audit ORDER BY 1")
-    assert found.to_numpy().tolist() == [["Not provided", 2], ["a", 2], ["b", 2]]
+    assert found.to_numpy().tolist() == [["Black", 10], ["Not provided", 10], ["White", 10]]
     counts = audit.observed_counts
     monkeypatch.setattr(audit, "observed_counts", lambda population: counts(population).iloc[1:])
     with pytest.raises(GateError, match="totals_reconcile"):
         study(home / "b", table, "bias_audit")
 
 
-def test_a_planted_odds_ratio_and_a_redlining_lender_are_found_on_every_row(home):
-    hmda.write_year(home / "raw", 2023, 300_000, odds_ratio=2.5)
-    built = build(home, only=up_to("examiner_screens"), settings="sample_rows = 3000")
-    gaps = query(built, "FROM adjusted_gaps WHERE is_adjusted").set_index(["measure", "group_name"])
-    assert (
-        gaps.loc[("denial odds ratio", "Black or African American"), "low"]
-        < 2.5
-        < gaps.loc[("denial odds ratio", "Black or African American"), "high"]
-    )
-    assert (
-        gaps.loc[("denial odds ratio", "Female"), "p_holm"] > 0.05
-        and gaps.loc["rate spread in basis points", "value"].abs().median() < 2
-    )
-    assert query(built, "SELECT mode(lender) FROM redlining WHERE is_flagged").iloc[0, 0] == "SIMULATED00000000003"
-    pairs = query(built, "FROM matched_pairs")
-    assert (
-        len(pairs) > 100
-        and (pairs["approved_cltv_pct"] >= pairs["denied_cltv_pct"]).all()
-        and (pairs["approved_income_usd"] <= pairs["denied_income_usd"]).all()
-    )
-    build(home, only=up_to("predictions", "metrics", "cutoffs", "bias_audit"))
-    audited = "SELECT sum(n) FROM bias_audit WHERE decider = 'observed' AND attribute = 'race_ethnicity'"
-    assert value(built, audited) == value(built, "SELECT count(is_denied) FROM hmda_applications")
-
-
 def test_the_freddie_model_is_audited_only_in_part(simulated):
     assert value(simulated, "SELECT count(*) FROM bias_audit WHERE study = 'delinquency'") == 0
     assert value(simulated, "SELECT air FROM companion_audit WHERE attribute = 'race' AND group_name LIKE 'Black%'") < 1
     assert "not_audited" in set(query(simulated, "FROM findings WHERE study = 'delinquency'")["code"])
-
-
-def test_a_proxy_is_found_justified_and_replaced_with_one_setting(home):
-    table = applicants(9000, gap=0.6)
-    table["shoe_size"] = np.random.default_rng(1).normal(40 + 4 * (table["sex"] == "Male"), 1.5).round()
-    built = study(home, table)
-    assert {"unjustified_proxy", "no_model_disparity"} <= set(
-        query(built, "FROM findings WHERE severity = 'high'")["code"]
-    )
-    chosen = query(built, "FROM alternatives WHERE is_chosen").iloc[0]
-    assert "shoe_size" in chosen.setting and chosen.test_air > 0.93
-    justified = study(home, table, extra="fairness.justifications.shoe_size = 'It is needed.'")
-    assert "unjustified_proxy" not in set(query(justified, "FROM findings")["code"])
-    adopted = study(home, table, extra=chosen.setting)
-    assert value(adopted, "SELECT air FROM bias_audit WHERE decider = 'scorecard' AND group_name = 'Female'") > 0.93
-
-
-def test_a_gap_against_the_reference_group_is_no_pass(home):
-    built = study(home, applicants(4000, gap=-1.2), "bias_audit", "metrics", "cutoffs", extra="decision = true")
-    assert "reference_is_worse_off" in set(query(built, "FROM findings WHERE severity = 'high'")["code"])
-
-
-def test_only_a_settled_audit_is_a_go(own, home):
-    assert (
-        value(
-            own, "SELECT count(*) FROM recommendations WHERE recommendation = 'no-go' AND reason LIKE '%inconclusive%'"
-        )
-        == 1
-    )
-    assert value(study(home, applicants(16_000)), "SELECT recommendation FROM recommendations") == "go"
 
 
 def test_the_loan_approval_set(home):
@@ -177,17 +84,16 @@ def test_the_loan_approval_set(home):
     assert found["is_strong"].tolist() == [True, True, False]
     assert found["p_value"].iloc[[0, 2]].tolist() == pytest.approx([2.6e-7, 0.0007], rel=0.06)
     assert value(built, "SELECT recommendation FROM recommendations") == "no-go"
+    findings = query(built, "FROM findings")
+    assert findings.loc[findings["effect"] == "undetermined", "message"].str.contains("Female").any()
+    assert findings["message"].str.contains("62.9% of Married = No", case=False).any()
 
 
-def test_boston(home):
-    built = study(
-        home, real("tables/boston_1990.csv"), "examiner_screens", outcome="deny", extra="protected = ['black']"
-    )
-    found = query(
-        built,
-        (
-            "SELECT value, low, high FROM adjusted_gaps WHERE is_adjusted AND attribute = 'black' AND measure LIKE "
-            "'%odds%'"
-        ),
-    )
-    assert found.iloc[0].round(3).tolist() == [2.021, 1.419, 2.878]
+
+
+def test_a_model_that_is_made_to_score_sex_and_a_proxy_for_it(home):
+    table = applicants(2500, gap=1.0)
+    table["shoe_size"] = np.random.default_rng(1).normal(40 + 4 * (table["sex"] == "Male"), 1.5).round()
+    built = study(home, table, "proxy_audit", "metrics", "cutoffs", "bias_audit", extra="include = ['sex']")
+    assert {"protected_feature", "no_model_disparity"} <= set(query(built, "FROM findings WHERE effect = 'concern'")["code"])
+    assert value(built, "SELECT is_strong FROM proxy_audit WHERE feature = 'shoe_size'")

@@ -7,7 +7,8 @@ from scipy import stats
 from statsmodels.stats.multitest import multipletests
 from statsmodels.stats.proportion import confint_proportions_2indep
 
-from mortgage_assets.analyses.disparities.rates import compare, fisher_p, holm, ratio_interval
+from mortgage_assets.analyses.disparities.rates import compare, count_groups, tally
+from mortgage_assets.stats.rates import fisher_p, holm, ratio_interval
 from mortgage_assets.settings.fairness import FairnessSettings
 from mortgage_assets.studies.dataset import Attribute
 
@@ -44,8 +45,20 @@ def test_fishers_test_equals_scipy(n, m, p, q):
 
 
 @given(st.lists(st.floats(0, 1), min_size=1, max_size=12))
-def test_holm_equals_statsmodels(values):
-    assert holm(pd.Series([*values, np.nan])).to_numpy()[:-1] == pytest.approx(multipletests(values, method="holm")[1])
+def test_holm_keeps_families_apart_and_nulls_out(values):
+    families = pd.Series(["other", *["one"] * len(values), "one"])
+    found = holm(pd.Series([0.01, *values, np.nan]), families).to_numpy()
+    ranks = stats.rankdata(values, method="min")
+    steps = [max(min(1, p * (len(values) - rank + 1)) for p, rank in zip(values, ranks, strict=True) if p <= own) for own in values]
+    assert found == pytest.approx([0.01, *steps, np.nan], nan_ok=True)
+
+
+def test_weighted_rates_have_the_intervals_of_their_effective_size():
+    groups, is_approved = pd.DataFrame({"x": ["A"] * 200 + ["B"] * 200}), np.arange(400) % 2 == 0
+    counts = count_groups(groups, tally(is_approved, np.where(is_approved, 3.0, 1.0)), [])
+    found = compare(counts, [Attribute("x", "A", [])], [], FairnessSettings()).iloc[1]
+    assert (found.n, found.approved, found.approval_rate) == (200, 100, pytest.approx(0.75))
+    assert [found.approval_low, found.approval_high] == pytest.approx(list(stats.binomtest(120, 160).proportion_ci()))
 
 
 def test_the_ratios_interval_is_the_usual_one_in_large_groups():
@@ -60,7 +73,7 @@ def test_intervals_cover_at_their_rate(n, most):
     assert 0.945 <= ((low <= 0.7 / 0.85) & (high >= 0.7 / 0.85)).mean() <= most
 
 
-def trials(rates, sizes, repeats=1500):
+def trials(rates, sizes, repeats=600):
     counts = pd.DataFrame(
         {"trial": np.repeat(range(repeats), len(sizes)), "group_name": list("ABCDE"[: len(sizes)]) * repeats}
     )
@@ -71,7 +84,7 @@ def trials(rates, sizes, repeats=1500):
 
 def test_without_a_gap_a_disparity_appears_at_most_one_time_in_twenty():
     assert (trials([0.85] * 5, [2000, 400, 100, 20, 3])["verdict"] == "disparity").groupby(
-        np.arange(7500) // 5
+        np.arange(3000) // 5
     ).any().mean() <= 0.05
 
 

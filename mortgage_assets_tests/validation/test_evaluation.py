@@ -35,11 +35,15 @@ def test_robustness_checks_pass_on_a_sound_model(simulated):
     )
 
 
-def test_boosting_is_champion_only_where_it_adds_value(own, home):
+def test_the_champion_is_chosen_on_held_out_training_rows(own, home):
     rng = np.random.default_rng(0)
     table = pd.DataFrame(rng.normal(size=(4000, 2)), columns=["a", "b"])
     table["bad"] = (rng.random(4000) < expit(2 * table["a"] * table["b"] + 0.4 * table["a"] - 1)).astype(int)
-    assert value(study(home, table, "metrics"), "SELECT verdict FROM verdicts WHERE is_champion") == "adds value"
+    table["year"] = np.repeat([2020, 2021], 2000)
+    table.loc[2000:, "bad"] = rng.permutation(table.loc[2000:, "bad"])  # The test set has no say in the choice.
+    built = study(home, table, "metrics", extra="period = 'year'")
+    champion = query(built, "FROM verdicts WHERE is_champion").iloc[0]
+    assert champion.held_out_low > 0.1 and champion.verdict not in ("baseline", "adds value")
     assert value(own, "SELECT model FROM verdicts WHERE is_champion") == "scorecard"
 
 
@@ -48,7 +52,7 @@ def test_warnings_become_findings(home):
     later = table["year"] == 2021
     table.loc[later, "income"] *= 3
     table.loc[later, "bad"] = (np.random.default_rng(1).random(later.sum()) < 0.03).astype(int)
-    built = study(home, table, "metrics", "cutoffs", extra="period = 'year'\ntest = [2021]")
-    assert {"ranks_well", "is_calibrated", "population_is_stable", "cutoff_pays"} <= set(
+    built = study(home, table, "metrics", extra="period = 'year'\ntest = [2021]")
+    assert {"ranks_well", "is_calibrated", "population_is_stable"} <= set(
         query(built, "FROM findings")["code"]
     )

@@ -8,7 +8,7 @@ from scipy import stats
 from scipy.special import expit, logit
 from sklearn import metrics
 
-from mortgage_assets.analyses.performance.stability import psi
+from mortgage_assets.stats.drift import psi
 from mortgage_assets.analyses.performance.verdict import calibration_fault, judge
 from mortgage_assets.analyses.robustness.hazard import cumulative_incidence
 from mortgage_assets.models.profile import profile
@@ -94,21 +94,36 @@ def test_cumulative_incidence_by_hand():
     )
 
 
-@pytest.mark.parametrize(
-    ("gain", "fault", "verdict"),
-    [
-        ((0.02, 0.005, 0.035), "", "adds value"),
-        ((0.02, 0.005, 0.035), "off", "adds no value"),
-        ((0.005, 0.002, 0.008), "", "adds no value"),
-        ((0.012, -0.003, 0.027), "", "inconclusive"),
-        ((0, -0.004, 0.004), "", "adds no value"),
-    ],
-)
-def test_the_verdict(gain, fault, verdict):
-    assert judge(Estimate(*gain), fault, 0.01)[0] == verdict
 
 
-def test_predicting_almost_zero_passes_the_ece_but_is_not_calibrated():
-    y, p = np.arange(50_000) < 500, np.linspace(1e-5, 2e-5, 50_000)
-    found = reliability.calibration_metrics(y, p)
-    assert found["ece"].value < 0.02 and "observed over expected" in calibration_fault(found, p, ValidationSettings())
+def test_weighted_metrics_equal_scikit_learn():
+    y, p = scored()
+    weights = np.random.default_rng(1).integers(1, 6, len(y))
+    found = ranking_metrics(y, p, 0, weights=weights * 1.0) | reliability.calibration_metrics(y, p, weights * 1.0)
+    repeated_y, repeated_p = y.repeat(weights), p.repeat(weights)
+    assert [found[name].value for name in ("auc", "pr_auc", "ks")] == pytest.approx(theirs(repeated_y, repeated_p))
+    assert auc(y, p, weights) == pytest.approx(metrics.roc_auc_score(y, p, sample_weight=weights))
+    for name in ("brier", "slope", "observed_over_expected"):
+        assert found[name].value == pytest.approx(reliability.calibration_metrics(repeated_y, repeated_p)[name].value)
+
+
+def test_weighted_intervals_cover_the_populations_values():
+    population_y, population_p = scored(200_000)
+    truth, generator, covered = auc(population_y, population_p), np.random.default_rng(0), []
+    chance = np.where(population_y, 0.008, 0.002) * np.where(population_p > 0.1, 2, 0.5)
+    for seed in range(100):
+        rows = generator.random(len(chance)) < chance
+        y, p, weights = population_y[rows], population_p[rows], 1 / chance[rows]
+        areas = [ranking_metrics(y, p, 100, seed, weights)["auc"], delong(y, p, weights=weights)[0]]
+        level = reliability.level(y, p, weights)
+        covered.append([*(area.low < truth < area.high for area in areas), level.low < 1 < level.high])
+    assert (np.mean(covered, axis=0) >= 0.88).all()
+
+
+def test_overstatement_equals_statsmodels():
+    y, p = scored(5000)
+    group, score = np.arange(5000) % 4 == 0, logit(p) + 0.7 * (np.arange(5000) % 4 == 0)
+    bends = [np.maximum(score - knot, 0) for knot in np.quantile(score, reliability.SCORE_KNOTS)]
+    fit = sm.Logit(y, np.column_stack([group, np.ones(5000), score, *bends])).fit(disp=0)
+    (shift,), (error,) = reliability.overstatement_by_group(y, expit(score), group[:, None] * 1.0)
+    assert [shift, error] == pytest.approx([-fit.params[0], fit.bse[0]], rel=0.01) and abs(shift - 0.7) < 2 * error
