@@ -1,18 +1,15 @@
 import numpy as np
 import pandas as pd
 import pytest
-import statsmodels.formula.api as smf
 from fairlearn import metrics as fair
 from scipy import stats
 from sklearn.metrics import accuracy_score, roc_auc_score
 
 from mortgage_assets.analyses.disparities import groups as audit
 from mortgage_assets.analyses.proxies.associations import association
-from mortgage_assets.analyses.treatment.regression import Design, denial_gaps, price_gaps
-from mortgage_assets.sources.simulate import hmda
-from mortgage_assets.studies.dataset import Attribute, load_dataset
+from mortgage_assets.studies.dataset import load_dataset
 from mortgage_assets.warehouse.stage import GateError
-from mortgage_assets_tests.support import applicants, build, query, real, study, up_to, value
+from mortgage_assets_tests.support import applicants, query, real, study, value
 
 
 def test_group_metrics_equal_fairlearn(own):
@@ -89,11 +86,11 @@ def test_the_loan_approval_set(home):
     assert findings["message"].str.contains("62.9% of Married = No", case=False).any()
 
 
-
-
 def test_a_model_that_is_made_to_score_sex_and_a_proxy_for_it(home):
     table = applicants(2500, gap=1.0)
     table["shoe_size"] = np.random.default_rng(1).normal(40 + 4 * (table["sex"] == "Male"), 1.5).round()
     built = study(home, table, "proxy_audit", "metrics", "cutoffs", "bias_audit", extra="include = ['sex']")
-    assert {"protected_feature", "no_model_disparity"} <= set(query(built, "FROM findings WHERE effect = 'concern'")["code"])
+    assert {"protected_feature", "no_model_disparity"} <= set(
+        query(built, "FROM findings WHERE effect = 'concern'")["code"]
+    )
     assert value(built, "SELECT is_strong FROM proxy_audit WHERE feature = 'shoe_size'")

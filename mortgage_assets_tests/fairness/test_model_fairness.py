@@ -106,7 +106,9 @@ def test_62_and_over_must_score_as_well_as_the_most_favored_age(feature, margin,
 
 
 def test_a_protected_feature_is_a_concern_only_if_the_model_uses_it():
-    study = Study("s", "", False, "default", [], protected_features={"sex": "sex", "age": "age", "religion": "religion"})
+    study = Study(
+        "s", "", False, "default", [], protected_features={"sex": "sex", "age": "age", "religion": "religion"}
+    )
     review = Review("m", "m", {"m": "it"}, features=["sex", "age"])
     found = inputs.on_protected_features(Dataset(study, AGES, AGES, AGES), review, lambda X: X["age"].to_numpy())
     assert [raised.kind.code for raised in found] == ["protected_feature", "age_62_penalized"]

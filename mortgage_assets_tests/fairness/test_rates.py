@@ -4,12 +4,11 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from scipy import stats
-from statsmodels.stats.multitest import multipletests
 from statsmodels.stats.proportion import confint_proportions_2indep
 
 from mortgage_assets.analyses.disparities.rates import compare, count_groups, tally
-from mortgage_assets.stats.rates import fisher_p, holm, ratio_interval
 from mortgage_assets.settings.fairness import FairnessSettings
+from mortgage_assets.stats.rates import fisher_p, holm, ratio_interval
 from mortgage_assets.studies.dataset import Attribute
 
 
@@ -49,7 +48,10 @@ def test_holm_keeps_families_apart_and_nulls_out(values):
     families = pd.Series(["other", *["one"] * len(values), "one"])
     found = holm(pd.Series([0.01, *values, np.nan]), families).to_numpy()
     ranks = stats.rankdata(values, method="min")
-    steps = [max(min(1, p * (len(values) - rank + 1)) for p, rank in zip(values, ranks, strict=True) if p <= own) for own in values]
+    steps = [
+        max(min(1, p * (len(values) - rank + 1)) for p, rank in zip(values, ranks, strict=True) if p <= own)
+        for own in values
+    ]
     assert found == pytest.approx([0.01, *steps, np.nan], nan_ok=True)
 
 

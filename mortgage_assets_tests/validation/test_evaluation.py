@@ -53,6 +53,4 @@ def test_warnings_become_findings(home):
     table.loc[later, "income"] *= 3
     table.loc[later, "bad"] = (np.random.default_rng(1).random(later.sum()) < 0.03).astype(int)
     built = study(home, table, "metrics", extra="period = 'year'\ntest = [2021]")
-    assert {"ranks_well", "is_calibrated", "population_is_stable"} <= set(
-        query(built, "FROM findings")["code"]
-    )
+    assert {"ranks_well", "is_calibrated", "population_is_stable"} <= set(query(built, "FROM findings")["code"])

@@ -8,13 +8,11 @@ from scipy import stats
 from scipy.special import expit, logit
 from sklearn import metrics
 
-from mortgage_assets.stats.drift import psi
-from mortgage_assets.analyses.performance.verdict import calibration_fault, judge
 from mortgage_assets.analyses.robustness.hazard import cumulative_incidence
 from mortgage_assets.models.profile import profile
-from mortgage_assets.settings.validation import ValidationSettings
 from mortgage_assets.stats import reliability
-from mortgage_assets.stats.ranking import Estimate, auc, confusion, delong, ranking_metrics
+from mortgage_assets.stats.drift import psi
+from mortgage_assets.stats.ranking import auc, confusion, delong, ranking_metrics
 from mortgage_assets.studies.features import Feature
 
 
@@ -92,8 +90,6 @@ def test_cumulative_incidence_by_hand():
     assert bad[0] == pytest.approx([0.1, 0.1 + 0.45 * 0.2]) and prepaid[0] == pytest.approx(
         [0.45, 0.45 + 0.45 * 0.8 * 0.5]
     )
-
-
 
 
 def test_weighted_metrics_equal_scikit_learn():

@@ -32,7 +32,9 @@ def test_the_command_reviews_points_on_every_row_with_no_features(tmp_path):
     table, _, points = scored(bias=1.0)
     table.assign(vendor=points).to_csv(tmp_path / "vendor.csv", index=False)
     options = "--outcome bad --bad 1 --score vendor --cutoff 600 --period year"
-    done = CliRunner().invoke(main, ["validate", str(tmp_path / "vendor.csv"), *options.split(), "--home", str(tmp_path / "h")])
+    done = CliRunner().invoke(
+        main, ["validate", str(tmp_path / "vendor.csv"), *options.split(), "--home", str(tmp_path / "h")]
+    )
     assert done.exit_code == 0, done.output
     assert "Model fairness of your score: concern. Your score overstates the risk of Black" in done.output
     home = Home(tmp_path / "h")
@@ -59,7 +61,9 @@ def test_too_few_bad_rows_leave_it_undetermined(home):
 
 
 def as_dataset(score, is_bad):
-    rows = pd.DataFrame({"own_score": score, "own_probability": np.nan, "is_bad": is_bad, "split": "test", "weight": np.nan})
+    rows = pd.DataFrame(
+        {"own_score": score, "own_probability": np.nan, "is_bad": is_bad, "split": "test", "weight": np.nan}
+    )
     return Dataset(Study("s", "", False, "default", []), rows, rows[[]], rows[[]])
 
 
