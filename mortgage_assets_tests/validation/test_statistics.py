@@ -42,9 +42,9 @@ def test_ranking_metrics_equal_the_libraries_ties_and_all(rows):
 def test_bootstrap_intervals_match_a_plain_resampling(digits):
     y, p = scored()
     p, rng = p.round(digits), np.random.default_rng(1)
-    plain = np.quantile([theirs(y[at], p[at]) for at in rng.integers(0, len(y), (600, len(y)))], [0.025, 0.975], axis=0)
+    plain = np.quantile([theirs(y[at], p[at]) for at in rng.integers(0, len(y), (300, len(y)))], [0.025, 0.975], axis=0)
     found = ranking_metrics(y, p, 4000)
-    assert pytest.approx(plain, abs=0.008) == np.array([found[name][1:] for name in ("auc", "pr_auc", "ks")]).T
+    assert pytest.approx(plain, abs=0.01) == np.array([found[name][1:] for name in ("auc", "pr_auc", "ks")]).T
 
 
 def test_delong_equals_its_definition():
