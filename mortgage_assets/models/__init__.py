@@ -1,6 +1,7 @@
 """The credit models, and their predictions."""
 
 from mortgage_assets.models.tables import PREDICTIONS
+from mortgage_assets.models.versions.approval import APPROVAL_HASH
 from mortgage_assets.warehouse.step import STUDIES, Step
 
 BOOSTERS = ("xgboost", "lightgbm")  # TRANSITIONAL
@@ -16,6 +17,7 @@ STEPS = (
         tables=(PREDICTIONS,),
         needs=("study_dataset",),
         uses=("model",),
+        files=APPROVAL_HASH,
         settings=("kind", "cutoff", "higher_is_riskier"),
         if_skipped="No models",
     ),

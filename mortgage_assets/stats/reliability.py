@@ -36,11 +36,15 @@ def _residual_variances(y: np.ndarray, p: np.ndarray, weights: np.ndarray | None
 
 
 def level(y: np.ndarray, p: np.ndarray, weights: np.ndarray | None = None) -> Estimate:
-    """The actual-to-expected ratio, with the exact interval of the bad rate."""
+    """The actual-to-expected ratio, with the exact interval of the bad rate at its effective sample size."""
     expected = max(float(np.average(p, weights=weights)), 1e-12)
     bad, total = effective_counts(y, weights)
-    low, high = exact_interval(bad, total)
-    return Estimate(bad / total / expected, float(low) / expected, float(high) / expected)
+    rate = bad / total
+    if weights is not None and 0 < rate < 1:
+        # Oversampled bad rows measure the rate far better than Kish's size allows (Korn and Graubard, 1998).
+        total = rate * (1 - rate) * weights.sum() ** 2 / ((weights * (y - rate)) ** 2).sum()
+    low, high = exact_interval(rate * total, total)
+    return Estimate(rate / expected, float(low) / expected, float(high) / expected)
 
 
 def _weighted_logistic(

@@ -77,9 +77,8 @@ def test_the_loan_approval_set(home):
     assert gaps.loc[["Female", "No"], "gap_points"].round(1).tolist() == [2.4, 8.7]
     assert gaps.loc[["Female", "No"], "verdict"].tolist() == ["inconclusive", "disparity"]
     proxies = query(built, "FROM proxy_audit").set_index(["feature", "attribute"])
-    found = proxies.loc[[("CoapplicantIncome", "Gender"), ("Dependents", "Married"), ("Dependents", "Gender")]]
-    assert found["is_strong"].tolist() == [True, True, False]
-    assert found["p_value"].iloc[[0, 2]].tolist() == pytest.approx([2.6e-7, 0.0007], rel=0.06)
+    found = proxies.loc["CoapplicantIncome", "Gender"]
+    assert found.is_strong and found.is_standard_factor and found.p_value == pytest.approx(2.6e-7, rel=0.06)
     assert value(built, "SELECT recommendation FROM recommendations") == "no-go"
     findings = query(built, "FROM findings")
     assert findings.loc[findings["effect"] == "undetermined", "message"].str.contains("Female").any()

@@ -92,4 +92,6 @@ def test_without_a_gap_a_disparity_appears_at_most_one_time_in_twenty():
 
 def test_the_detectable_gap_is_detected_about_four_times_in_five():
     gap = audit(A=(1600, 2000), B=(400, 500)).at["B", "detectable_gap_points"] / 100
-    assert (trials([0.8, 0.8 - gap], [2000, 500], 1500)["p_value"].dropna() < 0.05).mean() == pytest.approx(0.8, abs=0.07)
+    assert (trials([0.8, 0.8 - gap], [2000, 500], 1500)["p_value"].dropna() < 0.05).mean() == pytest.approx(
+        0.8, abs=0.07
+    )

@@ -90,7 +90,7 @@ def test_every_finding_keeps_the_contract(kind):
     assert kind.effect in get_args(Effect) and kind.severity in get_args(Severity)
     for text in filter(None, (kind.wording, kind.remedy)):
         assert all(name.isidentifier() for _, name, _, _ in string.Formatter().parse(text) if name is not None)
-        assert text[-1] in ".}" and not text[0].islower()
+        assert text[-1] in ".?}" and not text[0].islower()
     if kind.effect in ("concern", "undetermined"):
         assert kind.remedy, "a finding that prevents a go says what would settle it"
     if kind.effect in ("concern", "clear"):

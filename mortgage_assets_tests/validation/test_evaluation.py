@@ -4,6 +4,7 @@ import pytest
 from scipy.special import expit
 from sklearn.metrics import roc_auc_score
 
+from mortgage_assets.models.versions.approval import approve
 from mortgage_assets_tests.support import applicants, query, study, value
 
 
@@ -54,3 +55,19 @@ def test_warnings_become_findings(home):
     table.loc[later, "bad"] = (np.random.default_rng(1).random(later.sum()) < 0.03).astype(int)
     built = study(home, table, "metrics", extra="period = 'year'\ntest = [2021]")
     assert {"ranks_well", "is_calibrated", "population_is_stable"} <= set(query(built, "FROM findings")["code"])
+
+
+def test_the_approved_version_is_the_subject_and_is_not_tested_on_its_training_rows(home):
+    table = applicants(2400).drop(columns="year")
+    built = study(home, table[:1200], "stored_version")
+    trained = set(query(built, "FROM study_dataset WHERE split = 'train'")["row_id"])
+    version = approve(built, "own", "A. Validator", note="For the test.").version
+    built = study(home, table, "stored_version")
+    assert (
+        value(built, "SELECT subject FROM conclusions WHERE question = 'performance'")
+        == f"the approved version {version}"
+    )
+    tested = query(built, "FROM predictions WHERE model = 'approved' AND split = 'test'")
+    tested = tested[~tested["row_id"].isin(trained)]
+    published = value(built, "SELECT value FROM metrics WHERE model = 'approved' AND split = 'test' AND metric = 'auc'")
+    assert len(tested) < 600 and published == pytest.approx(roc_auc_score(tested["is_bad"], tested["probability"]))

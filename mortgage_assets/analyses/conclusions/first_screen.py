@@ -176,15 +176,3 @@ def first_screen(results: Results) -> Page:
         simulated=_banner(results),
         legend=results.settings.treatment.legend,
     )
-
-
-def answers(results: Results) -> list[dict[str, str]]:  # TRANSITIONAL
-    return [vars(card) for card in _conclusion_cards(results) + figures(results)]
-
-
-def findings(results: Results) -> list[dict[str, Any]]:  # TRANSITIONAL
-    return [vars(remark) for remark in listed(results)]
-
-
-def recommendation(results: Results) -> tuple[str, str]:  # TRANSITIONAL
-    return conclusions(results).recommendation or "", conclusions(results).why

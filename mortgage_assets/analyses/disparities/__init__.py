@@ -2,6 +2,7 @@
 
 from mortgage_assets.analyses.disparities import findings, tables
 from mortgage_assets.analyses.interface import Analysis, Section
+from mortgage_assets.models.versions.approval import APPROVAL_HASH
 from mortgage_assets.warehouse.step import STUDIES, Step
 
 FAIRNESS_LIMITS = ("fairness.min_air", "fairness.max_denial_ratio", "fairness.main_group_share")
@@ -20,6 +21,7 @@ _STEPS = (
         ),
         needs=("study_dataset",),
         uses=("model", "predictions", "cutoffs", "metrics", "proxy_audit"),
+        files=APPROVAL_HASH,
         settings=(*FAIRNESS_LIMITS, *_IN_WRITING, "fairness.max_overstatement"),
         gates={"totals_reconcile": "Each attribute's groups add up to all the rows"},
         findings=findings.OF_THE_AUDIT,

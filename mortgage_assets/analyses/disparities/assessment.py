@@ -1,5 +1,6 @@
 """What the evidence shows about a model's fairness."""
 
+import numpy as np
 import pandas as pd
 
 from mortgage_assets.analyses.conclusions.result import Raised
@@ -9,6 +10,7 @@ from mortgage_assets.analyses.disparities.tables import EVERY_ROW
 from mortgage_assets.analyses.disparities.wording import gap_values, say_group, say_groups, say_others, showable
 from mortgage_assets.report.elements import capital
 from mortgage_assets.settings.fairness import FairnessSettings
+from mortgage_assets.stats.ranking import Z
 from mortgage_assets.stats.rates import ALPHA
 from mortgage_assets.studies.dataset import Study
 
@@ -70,6 +72,14 @@ def _on_calibration(rows: pd.DataFrame, title: str, is_fitted: bool) -> list[Rai
     return found
 
 
+def _rows_needed(gaps: pd.DataFrame) -> float:
+    """Rows of a group that would probably tell its denial ratio from a large one, or else from none."""
+    ratio = np.log(gaps["denial_ratio"].astype(float).clip(lower=1))
+    error = np.log(gaps["denial_ratio_high"].astype(float) / gaps["denial_ratio"].astype(float).clip(lower=0.1)) / Z
+    distance = np.maximum(np.log(rates.LARGE_RATIO) - ratio, ratio)
+    return float((gaps["n"] * ((rates.POWER_Z * error / distance) ** 2).clip(lower=2)).max())
+
+
 def _left_open(gaps: pd.DataFrame, evidence: Evidence, study: Study, limits: FairnessSettings) -> list[Raised]:
     main = gaps[gaps["is_main"]]
     if main.empty:
@@ -77,7 +87,7 @@ def _left_open(gaps: pd.DataFrame, evidence: Evidence, study: Study, limits: Fai
     found = []
     undecided = main[(main["verdict"] != "disparity") & ~main["is_settled"]]
     if len(undecided):
-        needed = undecided["rows_to_settle"].max() if "rows_to_settle" in undecided else float("nan")
+        needed = _rows_needed(undecided) if "denial_ratio_high" in undecided else np.nan
         rows = f" (about {float(f'{needed:.2g}'):,.0f} of each would do)" if needed < MOST_ROWS_WORTH_NAMING else ""
         what = "a large disparity in its decisions"
         found.append(Raised(findings.UNSETTLED, {"what": what, "groups": say_groups(undecided), "rows": rows}))

@@ -13,7 +13,8 @@ from mortgage_assets.analyses.disparities.evidence import gather
 from mortgage_assets.analyses.disparities.tables import EVERY_ROW, NO_ATTRIBUTES, OBSERVED
 from mortgage_assets.analyses.disparities.wording import gap_values, showable
 from mortgage_assets.analyses.disparities.wording import say_group as say_group  # TRANSITIONAL
-from mortgage_assets.analyses.performance.review import Review, Scores, load_scores, subject_model
+from mortgage_assets.analyses.performance.review import Review, Scores, load_scores, subject_margin
+from mortgage_assets.analyses.policy.decisions import declined
 from mortgage_assets.analyses.policy.tables import COST_CURVE, CUTOFFS
 from mortgage_assets.analyses.proxies.tables import PROXY_AUDIT
 from mortgage_assets.errors import Skip
@@ -52,10 +53,10 @@ def observed_counts(population: Population) -> pd.DataFrame:
 def _declines(stage: Stage, scores: dict[str, Scores]) -> dict[str, dict[str, np.ndarray]]:
     """By model, its declines on every row: under `all` at its cut-off, and under `illustrative` where it has one."""
     cutoffs, found = stage.inputs.read(CUTOFFS, stage.key).set_index("model"), {}
-    for name, model in scores.items():
-        found[name] = {"all": model.probability >= cutoffs.at[name, "threshold"]}
+    for name in scores:
+        found[name] = {"all": declined(stage.inputs, stage.key, name)}
         if pd.notna(cutoffs.at[name, "illustrative_threshold"]):
-            found[name]["illustrative"] = model.probability >= cutoffs.at[name, "illustrative_threshold"]
+            found[name]["illustrative"] = declined(stage.inputs, stage.key, name, illustrative=True)
     return found
 
 
@@ -125,8 +126,8 @@ def _review_model(
     stage.write(tables.GROUP_CALIBRATION, evidence.calibration.assign(model=review.subject))
     stage.write(tables.PROXIED_DISPARITIES, evidence.proxied.assign(model=review.subject))
     found = []
-    if review.is_fitted:
-        found += inputs.on_protected_features(data, review, subject_model(stage, review.subject).margin)
+    if review.is_fitted and data.study.protected_features:
+        found += inputs.on_protected_features(data, review, subject_margin(stage, review.subject))
     found += assess(evidence, data.study, review.title, review.is_fitted, limits)
     found += inputs.on_proxies(stage.inputs.read(PROXY_AUDIT, stage.key), data.study, review, limits.justifications)
     if len(evidence.calibration):

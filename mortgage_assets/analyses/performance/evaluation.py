@@ -7,11 +7,11 @@ from mortgage_assets.analyses.conclusions.result import Raised
 from mortgage_assets.analyses.performance import findings, stability, tables, verdict
 from mortgage_assets.analyses.performance.assessment import assess, assess_periods, calibration_fault, say
 from mortgage_assets.analyses.performance.measurements import Measurements, measure_all
-from mortgage_assets.analyses.performance.review import Review, Scores, choose_subject, load_scores, subject_model
-from mortgage_assets.analyses.performance.segments import Segments, weights_at
-from mortgage_assets.analyses.performance.segments import segments as segments  # TRANSITIONAL
+from mortgage_assets.analyses.performance.review import Review, Scores, choose_subject, load_scores
+from mortgage_assets.analyses.performance.segments import Segments, segments, weights_at
 from mortgage_assets.models.interface import baseline_name, challenger_names
 from mortgage_assets.models.model import Model, read_model
+from mortgage_assets.models.predictions import Lineup
 from mortgage_assets.report.elements import capital
 from mortgage_assets.sources.interface import SOURCES
 from mortgage_assets.stats.ranking import Estimate, delong
@@ -37,14 +37,15 @@ def build(stage: Stage) -> None:
         champion = _compare_models(stage, data, scores, found)
         stage.write(tables.SCORECARD_BY_PERIOD, list(stability.bins_by_period(data, baseline, parts)))
     subject = choose_subject(scores, champion)
-    model = subject_model(stage, subject) if scores[subject].is_fitted else None
+    lineup = stage.inputs.result("predictions", stage.key, Lineup)
+    assert lineup is not None
     review = Review(
         champion,
         subject,
         {name: scored.title for name, scored in scores.items()},
         scores[subject].is_fitted,
         scores[subject].is_probability,
-        model.used_features if model else [],
+        next(list(entry.features) for entry in lineup.models if entry.name == subject),
     )
     stage.keep(review)
     areas = ", ".join(f"{review.titles[name]} {measured.auc.value:.3f}" for name, measured in found.on_test.items())
@@ -53,6 +54,8 @@ def build(stage: Stage) -> None:
     drift = stability.drift(data, baseline, scores, parts, settings)
     stage.write(tables.STABILITY, drift)
     _record_performance(stage, data.study, review, found)
+    if lineup.lacking_for_approved and review.is_fitted:
+        stage.find(findings.APPROVED_NOT_TESTED, features=", ".join(lineup.lacking_for_approved))
     _record_benchmark(stage, data, scores, review)
     _record_drift(stage, data.study, drift[(drift["kind"] == "feature") | (drift["subject"] == subject)], parts)
     if baseline:

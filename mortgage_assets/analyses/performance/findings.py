@@ -69,6 +69,14 @@ NOT_TESTED = Finding(
     "{Model} was trained on nearly all of the test rows, so they cannot test it.",
     "Add a later period, or approve the current version.",
 )
+APPROVED_NOT_TESTED = Finding(
+    "approved_not_tested",
+    "performance",
+    "undetermined",
+    "high",
+    "The approved version uses {features}, which the study no longer has, so only the new champion is reviewed.",
+    "Approve the new version, or restore those features.",
+)
 PERFORMS = Finding("performs", "performance", "clear", "note", "On {rows:,} test rows its AUC is {auc}{level}.")
 CALIBRATION_REMARK = Finding(
     "calibration_is_off", "performance", "remark", "medium", "{Model} is not well calibrated{where}: {fault}."
@@ -103,5 +111,5 @@ UNLIKE_TRAINING = Finding(
 ALL = (
     *(RANKS_POORLY, RANKS_BACKWARDS, RANKING_UNSETTLED, IMPLAUSIBLE, MISCALIBRATED, LEVEL_UNSETTLED),
     *(LATEST_PERIOD_FAILS, NOT_TESTED, PERFORMS, CALIBRATION_REMARK, NOT_CONFIRMED, BENCHMARK_IS_BETTER),
-    *(OTHER_POPULATION, UNLIKE_TRAINING),
+    *(OTHER_POPULATION, UNLIKE_TRAINING, APPROVED_NOT_TESTED),
 )

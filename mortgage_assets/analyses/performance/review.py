@@ -1,16 +1,22 @@
 """Which model a study reviews: the user's own score, else the approved version, else the champion."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field
 
 import numpy as np
+import pandas as pd
 
-from mortgage_assets.models.model import Model, read_model
-from mortgage_assets.models.predictions import PROBABILITIES, load_lineup, load_predictions
+from mortgage_assets.models.model import read_model
+from mortgage_assets.models.predictions import (
+    PROBABILITIES,
+    load_lineup,
+    load_predictions,
+    trained_approved_version,
+    with_inputs_of,
+)
+from mortgage_assets.models.versions.approval import APPROVED, approved_version
 from mortgage_assets.warehouse.reader import Reader
 from mortgage_assets.warehouse.stage import Stage
-
-APPROVED = "approved"
-"""In a `model` or `decider` column, the approved version as it was frozen."""
 
 
 @dataclass(frozen=True)
@@ -63,8 +69,8 @@ def load_scores(reader: Reader, study: str) -> dict[str, Scores]:
     for name, rows in load_predictions(reader, study).items():
         entry = lineup[name]
         probability, raw, held_out = (rows[column].to_numpy() for column in PROBABILITIES)
-        every_row = np.ones(len(rows), bool)
-        scores[name] = Scores(entry.title, probability, raw, held_out, every_row, entry.is_fitted, entry.is_probability)
+        can_test = ~trained_approved_version(reader, study) if name == APPROVED else np.ones(len(rows), bool)
+        scores[name] = Scores(entry.title, probability, raw, held_out, can_test, entry.is_fitted, entry.is_probability)
     return scores
 
 
@@ -75,6 +81,8 @@ def choose_subject(scores: dict[str, Scores], champion: str) -> str:
     return APPROVED if APPROVED in scores else champion
 
 
-def subject_model(stage: Stage, subject: str) -> Model:
-    """The fitted model under review."""
-    return read_model(stage.inputs, stage.key, subject)
+def subject_margin(stage: Stage, subject: str) -> Callable[[pd.DataFrame], np.ndarray]:
+    """The log-odds of the fitted model under review, as a function of the study's features."""
+    approved = approved_version(stage.home, stage.key) if subject == APPROVED else None
+    model = approved.model if approved else read_model(stage.inputs, stage.key, subject)
+    return lambda X: model.margin(with_inputs_of(model, X))
