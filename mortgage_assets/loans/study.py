@@ -115,8 +115,10 @@ def _shared_relief_month(stage: Stage, agencies: list[Agency]) -> date | None:
 
 def _labeled_sample(stage: Stage, agency: Agency, relief_from: date | None) -> str:
     """A query for an agency's sample, with each loan's label and the month of its first event."""
-    label, horizon = stage.study.label, stage.study.horizon_months
-    is_bad, bad_at = label, f"{label}_at"
+    label: str = stage.study.label
+    horizon = stage.study.horizon_months
+    is_bad = label
+    bad_at = f"{label}_at"
     if relief_from:
         is_late_before = f"first_payment_month + to_months(is_90dpd_at - 1) < DATE '{relief_from}'"
         is_bad = f"if({is_late_before}, is_90dpd, {label})"

@@ -7,7 +7,7 @@ import pytest
 
 from mortgage_assets.errors import MortgageError
 from mortgage_assets.sources import inventory
-from mortgage_assets.sources.fannie import reading
+from mortgage_assets.sources.fannie import TABLES, reading
 from mortgage_assets.sources.identify import identify
 from mortgage_assets.sources.interface import SOURCES
 from mortgage_assets.sources.reading import blocks
@@ -71,7 +71,8 @@ def cases(request, tmp_path_factory):
 
 
 def rows_of(home, case, view="performance"):
-    return query(home, f"FROM fannie_{view} WHERE loan_id = '{IDS[case]}'")
+    rows = home.read(getattr(TABLES, view))
+    return rows[rows["loan_id"] == IDS[case]].reset_index(drop=True)
 
 
 def loan(home, case):
@@ -79,7 +80,8 @@ def loan(home, case):
 
 
 def tables(home):
-    return [query(home, f"FROM fannie_{name} ORDER BY ALL") for name in ("originations", "performance")]
+    rows = home.read(TABLES.performance).sort_values(["loan_id", "month"], ignore_index=True)
+    return [home.read(TABLES.originations), rows]
 
 
 def test_the_views_have_freddie_macs_columns_and_every_row(cases):

@@ -7,16 +7,17 @@ import pytest
 
 from mortgage_assets.errors import MortgageError
 from mortgage_assets.sources import inventory
-from mortgage_assets.sources.freddie import survey
+from mortgage_assets.sources.freddie import TABLES, survey
 from mortgage_assets.warehouse.stage import GateError
 from mortgage_assets_tests.loan_files import origination, performance, vintage
 from mortgage_assets_tests.support import build, problems, query, save, value, zipped
 
 LOANS, ROWS = vintage(late=[3])
+READ = ["freddie_originations"]
 
 
 def tables(home):
-    return [query(home, f"FROM freddie_{name}") for name in ("originations", "performance", "cohorts")]
+    return [home.read(table) for table in (TABLES.originations, TABLES.performance, TABLES.cohorts)]
 
 
 def through_pandas(text, **options):
@@ -41,11 +42,16 @@ RESAVES = {
 }
 
 
+@pytest.fixture(scope="module")
+def clean(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("clean")
+    return tables(build(folder / "home", save(folder / "in", x=LOANS, y=ROWS), only=READ))
+
+
 @pytest.mark.parametrize("resave", RESAVES)
-def test_a_resaved_copy_gives_the_clean_result(tmp_path, resave):
-    clean = build(tmp_path / "a", save(tmp_path / "clean", x=LOANS, y=ROWS))
-    copy = build(tmp_path / "b", save(tmp_path / "copy", x=RESAVES[resave](LOANS), y=RESAVES[resave](ROWS)))
-    for ours, theirs in zip(tables(clean), tables(copy), strict=True):
+def test_a_resaved_copy_gives_the_clean_result(tmp_path, clean, resave):
+    copy = build(tmp_path / "b", save(tmp_path / "copy", x=RESAVES[resave](LOANS), y=RESAVES[resave](ROWS)), only=READ)
+    for ours, theirs in zip(clean, tables(copy), strict=True):
         pd.testing.assert_frame_equal(ours, theirs)
     assert not list(tmp_path.rglob("c.txt"))
 

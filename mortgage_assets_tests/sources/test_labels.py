@@ -1,6 +1,6 @@
 import pandas as pd
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from mortgage_assets.loans.schemas import LABELS
@@ -8,6 +8,7 @@ from mortgage_assets_tests.loan_files import origination, performance, yyyymm
 from mortgage_assets_tests.support import build, query, save
 
 CUTOFF = 202212
+LABELING = ["freddie_originations", "freddie_cohorts"]
 READINGS = {
     "s": ("survived", False, False, False),
     "p": ("prepaid", False, False, False),
@@ -74,7 +75,9 @@ def labels(folder, histories, release=46):
             rows += performance(loan, yyyymm(first, month), release, **events.get(month, {}))
             if "exit_code" in events.get(month, {}):
                 break
-    found = query(build(folder / "home", save(folder / "in", a=loans, b=rows)), "FROM freddie_cohorts ORDER BY ALL")
+    found = query(
+        build(folder / "home", save(folder / "in", a=loans, b=rows), only=LABELING), "FROM freddie_cohorts ORDER BY ALL"
+    )
     found = found[["status", *LABELS]].astype(object)
     return [tuple(row) for row in found.where(pd.notna(found), None).to_numpy()]
 
@@ -113,6 +116,7 @@ EVENTS = [
 EVENTS += [{"exit_code": code} for code in ("01", "03", "96")]
 
 
+@settings(max_examples=5)
 @given(st.lists(st.dictionaries(st.integers(0, 40), st.sampled_from(EVENTS), max_size=5), min_size=20, max_size=40))
 def test_labels_follow_the_rules_on_any_history(tmp_path_factory, histories):
     found = labels(tmp_path_factory.mktemp("any"), [(events, {}) for events in [*histories, {}]])

@@ -5,5 +5,3 @@ from mortgage_assets.loans.schemas import loan_tables
 TABLES = loan_tables("freddie")
 FREDDIE_ORIGINATIONS = TABLES.originations
 FREDDIE_PERFORMANCE = TABLES.performance
-FREDDIE_OUTCOMES = TABLES.outcomes  # TRANSITIONAL
-FREDDIE_COHORTS = TABLES.cohorts  # TRANSITIONAL

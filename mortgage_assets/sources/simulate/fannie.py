@@ -206,5 +206,5 @@ def _single_file(batch: Batch, fields: int) -> dict[str, Any]:
     if fields > layouts.SINGLE.index("lowest_score"):
         columns["lowest_score"] = pa.array(loans["score"].to_numpy()[loan], mask=rows["month"] < LOWEST_SCORE_FROM)
         is_dropped = rows["month"] > BORROWER_SCORE_UNTIL
-        columns["borrower_score"] = pa.array(columns["borrower_score"].to_numpy(), mask=is_dropped)
+        columns["borrower_score"] = pa.array(once["borrower_score"].to_numpy()[loan], mask=is_dropped)
     return columns
