@@ -118,8 +118,10 @@ def record_and_run(
 
 def _as_settings(options: dict[str, Any]) -> dict[str, Any]:
     """Click's values as mortgage.toml holds them. An option that was not given unsets its setting."""
-    values = {key: (list(value) or None) if isinstance(value, tuple) else value for key, value in options.items()}
-    if isinstance(values.get("bad"), list) and len(values["bad"]) == 1:
+    values: dict[str, Any] = {
+        key: (list(value) or None) if isinstance(value, tuple) else value for key, value in options.items()
+    }
+    if isinstance(options.get("bad"), tuple) and len(options["bad"]) == 1:
         values["bad"] = values["bad"][0]
     if values.get("decision") is False:
         values["decision"] = None

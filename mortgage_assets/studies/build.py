@@ -11,7 +11,7 @@ from mortgage_assets.sources.interface import SOURCES
 from mortgage_assets.studies import column_uses, findings, protected, screening, splits
 from mortgage_assets.studies.dataset import OTHER_COLUMN, Dataset, Population, Study, save_dataset
 from mortgage_assets.studies.draft import Draft
-from mortgage_assets.studies.features import MIN_PEOPLE, Feature, pooled
+from mortgage_assets.studies.features import MIN_PEOPLE, Direction, Feature, pooled
 from mortgage_assets.studies.roles import ROLES
 from mortgage_assets.studies.tables import STUDY_COLUMNS, STUDY_DATASET, STUDY_FUNNEL
 from mortgage_assets.studies.weights import effective_rows, row_weights
@@ -146,11 +146,11 @@ def _settle_features(stage: Stage, draft: Draft, data: Dataset) -> None:
     seen = data.take(is_seen)
     if min(seen.y.sum(), (~seen.y).sum()) >= screening.MIN_ROWS_OF_EACH_OUTCOME:
         screening.screen(stage, draft, data, seen)
-    names = {feature.name for feature in study.features}
-    study.protected_features = {name: role for name, role in study.protected_features.items() if name in names}
+    kept = {feature.name for feature in study.features}
+    study.protected_features = {name: role for name, role in study.protected_features.items() if name in kept}
 
 
-def _with_direction(feature: Feature, direction: int) -> Feature:
+def _with_direction(feature: Feature, direction: Direction) -> Feature:
     if direction and feature.kind == "category":
         raise UsageError(f"'{feature.name}' is a category, so it cannot have a direction.")
     return feature if direction == feature.direction else replace(feature, direction=direction, reason="")

@@ -182,7 +182,7 @@ def load_study(home: Reader, name: str) -> Study:
 def study_from(stored: dict[str, Any]) -> Study:
     """A study from its stored JSON."""
     kinds = {"features": Feature, "optional_features": Feature, "attributes": Attribute, "columns": ColumnUse}
-    parts = {part: [kind(**item) for item in stored.get(part, [])] for part, kind in kinds.items()}
+    parts: dict[str, Any] = {part: [kind(**item) for item in stored.get(part, [])] for part, kind in kinds.items()}
     return Study(**(stored | parts))
 
 

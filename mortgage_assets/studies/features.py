@@ -11,6 +11,8 @@ from numpy.typing import NDArray
 
 from mortgage_assets.studies.roles import ROLES
 
+Unit = Literal["", "usd", "pct", "months", "share"]
+Direction = Literal[-1, 0, 1]
 RARE = "Other (rare)"
 """Stands for every category that too few people hold to be modeled or shown."""
 FIRST_WORD_CODE = -999_999_001.0
@@ -27,9 +29,9 @@ class Feature:
     kind: Literal["number", "category"]
     label: str
     """Plain words that fit inside a sentence: "debt-to-income ratio"."""
-    direction: Literal[-1, 0, 1] = 0
+    direction: Direction = 0
     """1 if risk must rise with the value, -1 if it must fall, 0 if it is free."""
-    unit: Literal["", "usd", "pct", "months", "share"] = ""
+    unit: Unit = ""
     """`share` is an own table's number that stays near 0 to 1, so that a later 35% means 0.35."""
     story: str = ""
     """Features with the same story merge into one reason. Without one, the feature stands alone."""

@@ -20,6 +20,9 @@ SUSPECT_AUC = 0.87
 """More than whole mortgage models usually reach."""
 SUSPECT_BLANKS_AUC = 0.75
 SUSPECT_CERTAIN_SHARE = 0.15
+SUSPECT_CERTAIN_SHARE_OF_FLAG = 0.02
+"""Nothing on an application makes a default certain, so an unrecognized flag that does is suspect however rare."""
+MAX_FLAG_VALUES = 5
 MIN_CERTAIN_ROWS, CERTAIN_RATE = 20, 0.99
 """A value means a bad outcome for certain if it has this many rows and this bad rate."""
 MIN_ROWS_OF_EACH_OUTCOME = 20
@@ -37,11 +40,14 @@ class Power:
     """The AUC of whether it is empty."""
     certain_share: float
     """The share of bad rows that have a value which almost no good row has."""
+    is_flag: bool
+    """It has only a few values."""
 
 
 def telling_power(column: pd.Series, y: NDArray[np.bool_]) -> Power:
     is_missing = column.isna().to_numpy()
     codes = pd.factorize(column, sort=True)[0] + 1
+    is_flag = bool(codes.max() <= MAX_FLAG_VALUES)
     is_number = column.dtype != "category"
     in_order = auc(y, codes) if is_number else 0.5
     if is_number and codes.max() > BINS:
@@ -57,7 +63,7 @@ def telling_power(column: pd.Series, y: NDArray[np.bool_]) -> Power:
     bad, rows = np.bincount(codes, y), np.bincount(codes)
     certain = bad[(rows >= MIN_CERTAIN_ROWS) & (bad >= CERTAIN_RATE * rows)].sum() / y.sum()
     of_blanks = 0.5 + abs(is_missing[y].mean() - is_missing[~y].mean()) / 2
-    return Power(max(in_order, 1 - in_order, auc(y, rates)), float(of_blanks), float(certain))
+    return Power(max(in_order, 1 - in_order, auc(y, rates)), float(of_blanks), float(certain), is_flag)
 
 
 def screen(stage: Stage, draft: Draft, data: Dataset, fitted_on: Dataset) -> None:
@@ -106,7 +112,9 @@ def judge(feature: Feature, power: Power, is_decision: bool, bad_rate: float) ->
     if not is_policy:
         if power.of_values >= LEAK_AUC:
             return findings.LEAK, by_values
-        if power.certain_share >= SUSPECT_CERTAIN_SHARE and bad_rate < 0.8:
+        is_unknown_flag = power.is_flag and not feature.role and not is_decision
+        least = SUSPECT_CERTAIN_SHARE_OF_FLAG if is_unknown_flag else SUSPECT_CERTAIN_SHARE
+        if power.certain_share >= least and bad_rate < 0.8:
             share = f"{power.certain_share:.0%} of bad rows"
             return findings.POSSIBLE_LEAK, f"has values that mean a bad outcome almost without fail, and cover {share}"
         if power.of_values >= SUSPECT_AUC and feature.role != "credit_score":

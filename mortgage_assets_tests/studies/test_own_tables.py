@@ -11,7 +11,8 @@ from mortgage_assets.studies.features import RARE
 from mortgage_assets.studies.tables import STUDY_COLUMNS
 from mortgage_assets.warehouse.finding import FINDINGS
 from mortgage_assets.warehouse.home import Home
-from mortgage_assets_tests.support import applicants, build, study
+from mortgage_assets_tests.sources.test_census import NAMES_2010, ZIP_CODES
+from mortgage_assets_tests.support import applicants, build, save, study
 
 TABLE = applicants(600)
 
@@ -259,3 +260,11 @@ def test_inspect_says_each_use_and_shows_no_one(tmp_path):
     of = {line.split()[0]: line for line in lines if line}
     assert "unknown: 9999" in of["credit_score"] and "audited" in of["sex"] and "in question" in of["x1"]
     assert "personal" in of["name"] and "Zzyzx" not in "".join(lines)
+
+
+def test_race_is_estimated_from_surnames_that_are_then_dropped(home, tmp_path):
+    build(home, save(tmp_path / "census", names__csv=NAMES_2010, zip_codes__dta=ZIP_CODES))
+    data = dataset(home, TABLE.assign(last_name=np.resize(["Smith", "Munoz"], 600), zip=2139))
+    assert data.race_probabilities["Hispanic"].tolist() == pytest.approx([0, 1] * 300)
+    assert np.allclose(data.race_probabilities.sum(axis=1), 1) and len(data.split("test").race_probabilities) == 150
+    assert list(data.X) == ["credit_score", "ltv", "income", "channel"] and "Smith" not in repr(data.study)

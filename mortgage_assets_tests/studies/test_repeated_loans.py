@@ -60,7 +60,10 @@ def test_an_outcome_that_cannot_be_settled_is_refused(home, dropped, extra, mess
 
 def test_an_outcome_that_a_loans_rows_share_is_counted_once(home):
     table = applicants(400)
-    data = dataset(home, pd.concat([table.assign(months_on_book=month) for month in range(1, 7)]))
+    rows = pd.concat([table.assign(months_on_book=month) for month in range(1, 7)])
+    with pytest.raises(MortgageError, match="does not say when"):
+        dataset(home, rows, "window_months = 3")
+    data = dataset(home, rows)
     assert data.rows["row_id"].tolist() == table["loan_id"].tolist() and data.y.sum() == table["bad"].sum()
 
 

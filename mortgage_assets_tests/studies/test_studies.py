@@ -22,14 +22,14 @@ def periods(**bad):
 
 def test_the_test_set_goes_back_until_it_has_enough_bad_rows():
     rows = periods(a=4000, b=300, c=300, d=600, e=500)
-    rows["split"], is_out_of_time = splits.assign(rows, list("abcde"), StudySettings(), 0)
+    rows["split"], is_out_of_time = splits.assign(rows, list("abcde"), StudySettings.model_construct(), 0)
     assert is_out_of_time and set(rows["period"][rows["split"] == "test"]) == {"d", "e"}
     assert set(rows["period"][splits.calibration_rows(rows, list("abcde"))]) == {"b", "c"}
 
 
 def test_one_period_is_split_at_random_by_outcome():
     rows = periods(a=60)
-    split, is_out_of_time = splits.assign(rows, ["a"], StudySettings(), 0)
+    split, is_out_of_time = splits.assign(rows, ["a"], StudySettings.model_construct(), 0)
     assert not is_out_of_time and rows["is_bad"][split == "test"].value_counts().tolist() == [25, 15]
 
 
@@ -83,9 +83,9 @@ def test_the_gate_catches_a_forbidden_field_inside_a_feature(simulated, home, mo
 def test_one_lender_is_studied_on_all_of_its_rows(simulated, home):
     shutil.copytree(simulated.root, home)
     lender = "SIMULATED00000000000"
-    built = build(home, only=["study_dataset"], settings=f"[studies.denial]\nlender = '{lender}'")
+    built = build(home, only=["study_dataset"], settings=f"[studies.one]\nsource = 'hmda'\nlender = '{lender}'")
     decided = value(built, f"SELECT count(is_denied) FROM hmda_applications WHERE lender = '{lender}'")
-    assert len(load_dataset(built, "denial").rows) == decided
+    assert len(load_dataset(built, "one").rows) == decided
 
 
 def test_too_little_data_is_skipped_but_still_audited(tmp_path):
@@ -96,7 +96,7 @@ def test_too_little_data_is_skipped_but_still_audited(tmp_path):
 
 
 def test_nothing_is_fitted_or_chosen_on_the_test_set(tmp_path):
-    table, found = applicants(), []
+    table, found = applicants(700), []
     scrambled = table.assign(bad=np.where(table["year"] == 2021, 1 - table["bad"], table["bad"]))
     for name, rows in (("a", table), ("b", scrambled)):
         built = study(tmp_path / name, rows, "cutoffs", extra="period = 'year'\ntest = [2021]\ndecision = true")
@@ -114,7 +114,7 @@ def test_nothing_is_fitted_or_chosen_on_the_test_set(tmp_path):
         ("[studies.x.costs]\nlgd = 45", "less than or equal to 1"),
         ("[studies.'../x']", "cannot name a study"),
         ("seed =", "not valid TOML"),
-        ("[studies.denial]\nhorizon_months = 36", "applies to source freddie"),
+        ("[studies.denial]\nhorizon_months = 36", "applies to source .*freddie"),
     ],
 )
 def test_wrong_settings_are_explained(text, message):

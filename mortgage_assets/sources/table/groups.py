@@ -36,15 +36,17 @@ def _groups(column: Column, columns: list[Column]) -> pd.Categorical:
     return renamed(cells.categories, unknown | column.meanings())
 
 
+def _first_days(years: np.ndarray) -> pd.Series:
+    return pd.to_datetime(pd.Series(years).map("{:.0f}".format), format="%Y", errors="coerce")
+
+
 def _age_groups_from_birth(column: Column, columns: list[Column]) -> pd.Categorical:
     """Age when the application was made; or, in a table without such a date, the decade of birth."""
     cells = column.cells
     if cells.is_numeric and np.median(cells.sample_numbers) < 0:  # Days before the application.
         return protected.age_bands(-cells.numbers[0] / DAYS_A_YEAR)
     is_year = cells.is_numeric and 1900 <= np.median(cells.sample_numbers) <= 2100
-    born = (
-        pd.to_datetime(cells.numbers[0], format="%Y", errors="coerce") if is_year else pd.DatetimeIndex(cells.dates())
-    )
+    born = pd.DatetimeIndex(_first_days(cells.numbers[0]) if is_year else cells.dates())
     dated = [c for role in ("application_date", "decision_date", "origination_date") for c in with_role(columns, role)]
     for when in filter(None, [*dated, named_as(columns, "period"), *with_role(columns, "reporting_date")]):
         with suppress(MortgageError):

@@ -51,7 +51,9 @@ def inspect_table(path: Path, settings: StudySettings, study: str) -> list[str]:
     widths = [min(_MAX_NAME_WIDTH, max(len(row[place]) for row in table)) for place in range(3)]
     lines = [f"{path.name}: {len(sheet.table):,} rows, {len(columns):,} columns", ""]
     lines += ["  ".join([*map(str.ljust, row, widths), row[3]]) for row in table]
-    return [*lines, "", *remarks, *_how_to_change(columns, study)]
+    if remarks:
+        lines += ["", *remarks]
+    return [*lines, "", *_how_to_change(columns, study)]
 
 
 def _outcomes(columns: list[Column], settings: StudySettings, remarks: list[str]) -> pd.Series | None:
@@ -123,7 +125,7 @@ def _facts(column: Column, feature: Feature, values: pd.Series) -> list[str]:
 
 
 def _how_to_change(columns: list[Column], study: str) -> list[str]:
-    example = next((c for c in columns if not c.role and not c.why_excluded), columns[0]).name
+    example = min(columns, key=lambda column: (bool(column.why_excluded), column.role is not None)).name
     key = example if re.fullmatch(r"[A-Za-z0-9_-]+", example) else json.dumps(example, ensure_ascii=False)
     lines = [
         "To change how a column is taken, give any of these in mortgage.toml:",

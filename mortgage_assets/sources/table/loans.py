@@ -83,6 +83,11 @@ def one_row_each(columns: list[Column], is_bad: pd.Series, window_months: int | 
         return Loans(every, is_bad, alike=key, note=note)
 
     is_settled = is_bad.groupby(key).nunique().max() <= 1
+    if window_months and is_settled and is_bad[pd.Series(key).duplicated()].any():
+        raise UsageError(
+            "Each loan has the same outcome on all of its rows, so the table does not say when a loan went bad. "
+            "Leave out --window-months, or name a column with each month's own status as the outcome."
+        )
     if clock and (window_months or not is_settled):
         first, outcome, window_months, note = outcomes_in_window(key, clock, is_bad, window_months)
     elif is_settled:

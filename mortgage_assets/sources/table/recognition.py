@@ -63,6 +63,8 @@ def _fits(role: Role, cells: Cells) -> bool:
     if role.name in ("contact", "street_address", "employer", "personal_id"):
         is_flag_or_count = distinct <= 2 or (cells.is_numeric and numbers.max() < 1000)
         return not is_flag_or_count
+    if role.name == "person_name":  # A bare `coborrower` may only say whether there is one.
+        return distinct > 3 or "name" in phrase(cells.name)
     if role.kind == "date":  # "Years" and "months" are lengths of time.
         return not (cells.is_numeric and numbers.max() < 1900 and cells.name.lower().endswith("s"))
     if role.kind == "category" and (role.use == "factor" or role.name == "action_taken"):
@@ -114,7 +116,7 @@ def _holds_tracts(cells: Cells) -> bool:
     texts = list(cells.sample)
     if not texts or not all(re.fullmatch(r"[0-7]\d{10}", text) for text in texts):
         return False
-    return len(texts) < cells.sample.total() and np.mean([int(text[4]) % 2 for text in texts]) > 0.85
+    return len(texts) < cells.sample.total() and sum(int(text[4]) % 2 for text in texts) > 0.85 * len(texts)
 
 
 def why_unusable(cells: Cells, has_role: bool) -> str:

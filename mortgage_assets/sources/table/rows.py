@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from mortgage_assets.errors import MortgageError, Skip
+from mortgage_assets.errors import MortgageError, Skip, UsageError
 from mortgage_assets.sources import inventory
 from mortgage_assets.sources.census.bisg import race_proxy
 from mortgage_assets.sources.places import REGION_OF_STATE
@@ -87,6 +87,8 @@ def _loans(stage: Stage, study: Study, sheet: Sheet, funnel: dict[str, int]) -> 
     rows["is_bad"] = loans.is_bad
     if loans.window_months:
         study.outcome += f" within {loans.window_months} months"
+    elif settings.window_months:
+        raise UsageError("--window-months needs a table with a row for each loan and month, and this one is not.")
     if loans.alike is not None:
         rows["loan"] = loans.alike
     if loans.note:
@@ -174,9 +176,10 @@ def _race_probabilities(stage: Stage, columns: list[Column], by_role: pd.DataFra
     if "race" in by_role and protected.is_given(by_role["race"]).mean() >= MIN_KNOWN_RACE:
         return None
     names = [column.cells.raw.cast("string").to_pandas() for column in surnames[:2]]
+    co_surnames = names[1] if len(names) > 1 else None
     places = {role: by_role[role].astype("str") if role in by_role else None for role in ("zip", "tract")}
     try:
-        proxy = race_proxy(stage.inputs, *names, zip_codes=places["zip"], tracts=places["tract"])
+        proxy = race_proxy(stage.inputs, names[0], co_surnames, zip_codes=places["zip"], tracts=places["tract"])
     except Skip as reason:
         stage.notes.append(f"Race was not estimated from surnames: {str(reason).rstrip('.')}.")
         return None

@@ -14,7 +14,7 @@ from mortgage_assets.sources.reading import columns
 from mortgage_assets.sources.table.cells import USUAL_WORDS, Cells
 from mortgage_assets.sources.table.recognition import typical_scale
 from mortgage_assets.sources.table.special_values import MAX_CODES, MIN_HEAP, special_values
-from mortgage_assets.studies.features import FIRST_WORD_CODE, MIN_PEOPLE, Feature
+from mortgage_assets.studies.features import FIRST_WORD_CODE, MIN_PEOPLE, Feature, Unit
 from mortgage_assets.studies.roles import Role
 
 MAX_SHARE = 2
@@ -98,7 +98,7 @@ def number_feature(cells: Cells, role: Role | None, asked: ColumnSettings) -> Fe
     return _fit_range(feature, values) if asked.low is None and asked.high is None else feature
 
 
-def _unit(cells: Cells, role: Role | None, values: NDArray[np.float64]) -> str:
+def _unit(cells: Cells, role: Role | None, values: NDArray[np.float64]) -> Unit:
     is_signed = columns.percent_signs(cells.raw)
     unsigned = np.abs(values[~is_signed & np.isfinite(values)])
     if is_signed.any() and len(unsigned) and 0 < unsigned.max() <= MAX_SHARE:

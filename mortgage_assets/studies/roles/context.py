@@ -164,6 +164,7 @@ ON_REQUEST = (
         "seller",
         "seller",
         names="seller, (broker|correspondent|dealer|supplier|realtor|builder) (name|id|code)",
+        whole="broker, correspondent",
         unless="credit, concession",
     ),
     _process(

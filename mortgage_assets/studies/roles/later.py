@@ -38,7 +38,8 @@ LATER = (
         kind="category",
         names="action (taken|type|code), (application|applicant|approval|decision) (status|outcome|result), "
         "(final|credit|loan|underwriting|underwriter) (decision|action|disposition)$",
-        whole="action, decision, disposition, denied, deny, denial, declined?, approved?, approval, rejected, accepted",
+        whole="""action, decision, disposition, denied, deny, denial, declined?, approved?, approval, rejected,
+            accepted, funded""",
         unless="aus, date",
         values="originated|approved|denied|declined|withdrawn|incomplete|rejected",
         hmda_codes={
@@ -113,7 +114,8 @@ LATER = (
         names="""(loan|mortgage|note) age, age of (the )?(loan|mortgage), (month|time) on book, seasoning,
             (month|day|year|time) (since|from) (origination|original|funding|closing|booking)""",
         whole="age( in)?( month)?, mob",
-        unless=r"(time|number|count|dpd|late|delinquen\w+) (\w+ )+since, bankruptcy, foreclosure",
+        unless=r"""(time|number|count|dpd|late|delinquen\w+) (\w+ )+since, bankruptcy, foreclosure, oldest, newest,
+            average""",
         unit="months",
     ),
     _later(

@@ -35,6 +35,8 @@ _SHORT_FORMS = """
     delinquency count: delinquencies | default count: defaults | foreclosure count: foreclosures
     marital status: marstatus mstat | national origin: natorig natlorig
     postal: pincode plz | co borrower: coborrower cosigner | last name: sname | familial: famil
+    group: grp | government: gov govt | mark to market: mtm | coverage: cov cvg | final weight: fnlwgt
+    number of child: nchild nchildren nkid nkids ndep ndeps | geography: geo | english: esl | birth: brthdt
     scheduled: schd sched | service: serv svc | unscheduled: unschd | amortization: amtz ammortization
 """
 ABBREVIATIONS = {

@@ -108,7 +108,7 @@ PROTECTED = (
             visa (status|type),
             (country|place|nation) (of )?(birth|origin), (birth|origin|native|home|passport) (country|place), born,
             residency (status|type), permanent resident, green card, itin flag""",
-        whole="origin, country",
+        whole="origin, country, visa",
         unless="transaction, currency, exchange, asset, income",
         values="(united.states|usa?|mexico|china|india|canada|philippines|vietnam|germany|cuba|el.salvador|korea|"
         "nigeria|haiti|jamaica|guatemala|colombia|brazil|poland|pakistan|united.kingdom|france|italy|japan)",
@@ -182,12 +182,14 @@ PERSONAL = (
         "employer",
         "employer",
         names="employer, (company|business|organization) name, employment title, job title",
+        whole="company",
         unless="year, month, time, length, duration, tenure, type, size, count, number of, verified",
     ),
     _personal(
         "contact",
         "e-mail address or phone number",
         names="e ?mail, (tele|cell ?|mobile )?phone, mobile number, fax, url",
+        whole="cell, mobile",
         unless="flag, has, verified, change, type, count, age, valid, provided",
         values=r"\S+@\S+\.\w+|(\+?1[ .-])?\(?\d{3}\)?[ .-]\d{3}[ .-]\d{4}",
     ),
