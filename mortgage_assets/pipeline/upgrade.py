@@ -12,9 +12,9 @@ from pathlib import Path
 from mortgage_assets.models.versions import store
 from mortgage_assets.models.versions.tables import STORED_VERSIONS
 from mortgage_assets.warehouse.home import Home
-from mortgage_assets.warehouse.ownership import claim
+from mortgage_assets.warehouse.ownership import MARKER, claim
 
-_WRITTEN = ("versions", "decisions", "scratch", "locks")
+_WRITTEN = ("versions", "decisions", "scratch", "locks", MARKER)
 
 
 def _earlier_studies(home: Home) -> list[str]:
@@ -50,4 +50,5 @@ def _stand_in(home: Home) -> Home:
     for entry in home.root.iterdir():
         if entry.name not in _WRITTEN:
             (folder / entry.name).symlink_to(entry)
+    (folder / MARKER).touch()
     return Home(folder)

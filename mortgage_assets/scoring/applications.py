@@ -65,8 +65,8 @@ class ApplicationReader:
         self._compute_one = lru_cache(maxsize=4096)(self._compute_uncached)
         self._turn = threading.Lock()
 
-    def _find_columns(self, given: tuple[str, ...]) -> tuple[dict[str, str], str | None]:
-        """The given name of each needed column, and of the id."""
+    def _find_columns(self, given: tuple[str, ...]) -> tuple[dict[str, str], list[str]]:
+        """The given name of each needed column, and the columns that may hold the id, likeliest first."""
         by_key: dict[str, list[str]] = {}
         for name in given:
             by_key.setdefault(column_key(str(name)), []).append(name)
@@ -78,11 +78,11 @@ class ApplicationReader:
             if len(by_key[column_key(name)]) > 1:
                 raise MortgageError(f"There are two columns named '{name}'. Rename one.")
         found = {name: by_key[column_key(name)][0] for name in self.needed}
-        return found, next((by_key[key][0] for key in self._id_keys if key in by_key), None)
+        return found, [by_key[key][0] for key in self._id_keys if key in by_key]
 
     def read_one(self, application: Mapping[str, Any]) -> tuple[str, np.ndarray]:
         """The id and the one-row matrix of an application."""
-        names, id_name = self._find(tuple(application))
+        names, id_names = self._find(tuple(application))
         cells = []
         for own in self._fields:
             if own.sources:
@@ -90,8 +90,8 @@ class ApplicationReader:
             else:
                 value = application[names[own.name]]
             cells.append(_cell(own, value))
-        row_id = _text(application[id_name]) if id_name else ""
-        return row_id or "1", np.array([cells])
+        ids = [_text(application[name]) for name in id_names]
+        return next(filter(None, ids), "1"), np.array([cells])
 
     def _source(self, name: str, value: Any) -> str | float | None:
         if self._source_kinds[name] == "category":
@@ -113,7 +113,7 @@ class ApplicationReader:
 
     def read_table(self, table: pa.Table, decimals: dict[str, str] | None = None, rows_before: int = 0) -> Batch:
         """A table of text or numbers. `decimals` has the decimal mark of each column that does not use a point."""
-        names, id_name = self._find(tuple(table.column_names))
+        names, id_names = self._find(tuple(table.column_names))
 
         def numbers(name: str) -> np.ndarray:
             return _numbers(self.needed[name], table[names[name]], (decimals or {}).get(name, "."), rows_before)
@@ -136,12 +136,12 @@ class ApplicationReader:
                 matrix[:, place] = _positions(own, column)
             else:
                 matrix[:, place] = column.to_numpy() if own.sources else numbers(own.name)
+        for name in id_names:
+            ids = columns.identifiers(table[name])
+            if (ids != "").any():
+                return Batch(pa.array(ids, pa.string()), matrix, table, categories, has_ids=True)
         row_numbers = pa.array(np.arange(rows_before + 1, rows_before + len(table) + 1))
-        if not id_name:
-            return Batch(row_numbers.cast(pa.string()), matrix, table, categories, has_ids=False)
-        return Batch(
-            pa.array(columns.identifiers(table[id_name]), pa.string()), matrix, table, categories, has_ids=True
-        )
+        return Batch(row_numbers.cast(pa.string()), matrix, table, categories, has_ids=False)
 
     def _compute(self, feature: Feature, sources: pa.Table) -> pa.ChunkedArray:
         with self._turn:
@@ -149,9 +149,9 @@ class ApplicationReader:
             return self._connection.from_arrow(sources).project(query).to_arrow_table().column(0)
 
     def read_frame(self, frame: pd.DataFrame) -> Batch:
-        names, id_name = self._find(tuple(frame.columns))
+        names, id_names = self._find(tuple(frame.columns))
         used = {}
-        for name in dict.fromkeys([*names.values(), *([id_name] if id_name else [])]):
+        for name in dict.fromkeys([*names.values(), *id_names]):
             column = frame[name]
             is_number = pd.api.types.is_numeric_dtype(column) and not pd.api.types.is_bool_dtype(column)
             values = column if is_number else column.astype("str").str.strip().fillna("")

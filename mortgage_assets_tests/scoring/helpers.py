@@ -26,7 +26,7 @@ def loans(rows=2400, seed=0):
     is_coded = rng.random(rows) < np.where(table["bad"], 0.4, 0.12)
     table["months_since_inquiry"] = np.where(is_coded, -7, rng.integers(0, 25, rows))
     table["widget"] = (rng.normal(10, 2, rows) + 1.2 * table["bad"]).round(1)
-    return table
+    return table.assign(credit_score=table["credit_score"].clip(upper=850))
 
 
 def rebuild(home, extra="", settings=SETTINGS):

@@ -69,7 +69,8 @@ def test_knock_outs_are_named_and_count_toward_the_approval_rate(copy):
         """policy.approval_rate = 0.55
         policy.referral_rate = 0.15
         policy.knock_outs = [
-            {column = 'LTV', above = 93}, {column = 'channel', values = ['kiosk']}, {column = 'credit_score', below = 600}
+            {column = 'LTV', above = 93}, {column = 'channel', values = ['kiosk']},
+            {column = 'credit_score', below = 600}
         ]""",
     )
     chosen = query(copy, "FROM cutoff_results WHERE policy = 'chosen' AND dimension = 'all'")

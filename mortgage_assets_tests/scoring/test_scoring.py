@@ -135,7 +135,8 @@ def test_a_versions_folder_scores_alone_and_a_read_only_home_scores(copy, tmp_pa
 
 @pytest.mark.parametrize("name", fitted_names())
 @pytest.mark.parametrize(
-    ("study", "file", "ids"), [("delinquency", "sample_2008.zip", "{}"), ("denial", "simulated_hmda_2023.zip", "2023-{}")]
+    ("study", "file", "ids"),
+    [("delinquency", "sample_2008.zip", "{}"), ("denial", "simulated_hmda_2023.zip", "2023-{}")],
 )
 def test_scoring_an_agency_file_repeats_the_study(simulated, tmp_path, name, study, file, ids):
     load_model(study, name, simulated.root).score_file(simulated.raw / file, tmp_path / "out.parquet")

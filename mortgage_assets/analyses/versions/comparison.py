@@ -10,7 +10,9 @@ from mortgage_assets.analyses.versions import findings, tables
 from mortgage_assets.analyses.versions.results import Candidate, Comparison
 from mortgage_assets.models.predictions import load_predictions
 from mortgage_assets.models.versions import approval
+from mortgage_assets.scoring.dropped import with_dropped_inputs
 from mortgage_assets.scoring.policy import APPROVE, DECISIONS, DECLINE, REFER
+from mortgage_assets.scoring.scorer import Scorer
 from mortgage_assets.stats.ranking import auc, delong
 from mortgage_assets.studies.dataset import Dataset, load_dataset
 from mortgage_assets.studies.features import MIN_PEOPLE
@@ -43,6 +45,8 @@ def build(stage: Stage) -> None:
 def _compare(stage: Stage, candidate: Candidate, kept: Comparison) -> Comparison:
     approved, data = approval.approved_version(stage.home, stage.key), load_dataset(stage.inputs, stage.key)
     assert approved is not None
+    if stage.study.file and any(feature.name not in data.X for feature in approved.model.features):
+        data = with_dropped_inputs(data, Scorer(approved.folder), stage.home.root / stage.study.file)
     if absent := [feature.name for feature in approved.model.features if feature.name not in data.X]:
         return replace(kept, why_not=f"The study no longer has {', '.join(absent)}, which the approved version needs.")
     is_test = (data.rows["split"] == "test").to_numpy()

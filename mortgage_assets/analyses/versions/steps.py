@@ -2,7 +2,8 @@
 
 from pathlib import Path
 
-from mortgage_assets.analyses.conclusions.result import Conclusions
+from mortgage_assets.analyses.conclusions.result import Conclusion, Conclusions, Recorded, conclude
+from mortgage_assets.analyses.performance.assessment import assess, measure
 from mortgage_assets.analyses.performance.review import load_review
 from mortgage_assets.analyses.policy.decisions import load_cut_offs
 from mortgage_assets.analyses.versions.results import Candidate, Comparison, Kept
@@ -10,10 +11,12 @@ from mortgage_assets.models.interface import fitted_names
 from mortgage_assets.models.model import read_model
 from mortgage_assets.models.predictions import load_predictions
 from mortgage_assets.models.versions import store
+from mortgage_assets.models.versions.approval import APPROVED
 from mortgage_assets.models.versions.training_rows import TRAINING_ROWS, save_fingerprints
 from mortgage_assets.scoring.drafting import draft_rules
 from mortgage_assets.scoring.policy import RatingScale
 from mortgage_assets.scoring.rules import Rules, version_id
+from mortgage_assets.sources.interface import SOURCES
 from mortgage_assets.studies.dataset import load_dataset, load_study
 from mortgage_assets.warehouse.stage import Stage
 
@@ -47,17 +50,38 @@ def draft(stage: Stage) -> None:
     stage.keep(Candidate(version, champion, cut_offs[champion].threshold, names))
 
 
-def _review(stage: Stage) -> store.Review:
+def _own_performance(stage: Stage, candidate: Candidate) -> list[Recorded]:
+    data, settings = load_dataset(stage.inputs, stage.key), stage.study.validation
+    is_test = (data.rows["split"] == "test").to_numpy()
+    test, p = data.take(is_test), load_predictions(stage.inputs, stage.key)[candidate.model]["probability"][is_test]
+    measured = measure(test.y, p.to_numpy(), test.weights, settings.resamples, stage.seed)
+    title, limit = f"the candidate {candidate.version}", SOURCES[data.study.source].plausible_auc
+    return [raised.recorded() for raised in assess(measured, title, settings, not data.study.is_decision, limit)]
+
+
+def _questions(stage: Stage, conclusions: Conclusions, candidate: Candidate, is_approved: bool) -> list[Conclusion]:
+    if conclusions.model == candidate.model or (is_approved and conclusions.model == APPROVED):
+        return conclusions.questions
+    # They are about the approved version or the user's own score, and the candidate may perform quite otherwise.
+    own = conclude("performance", f"the candidate {candidate.version}", _own_performance(stage, candidate))
+    return [own if question.question == "performance" else question for question in conclusions.questions]
+
+
+def _review(stage: Stage, candidate: Candidate) -> store.Review:
+    """What stands against approving the candidate."""
     conclusions = stage.inputs.result("recommendations", stage.key, Conclusions)
-    if not conclusions:
-        return store.Review([NOT_REVIEWED])
-    review = store.Review(
-        [str(question) for question in conclusions.questions if question.result == "concern"],
-        [str(question) for question in conclusions.questions if question.result == "undetermined"],
-    )
+    comparison = stage.inputs.result("version_comparison", stage.key, Comparison)
+    review = store.Review()
+    if conclusions:
+        is_approved = comparison is not None and comparison.approved == candidate.version
+        questions = _questions(stage, conclusions, candidate, is_approved)
+        review.concerns += [str(question) for question in questions if question.result == "concern"]
+        review.missing_evidence += [str(question) for question in questions if question.result == "undetermined"]
+    else:
+        review.concerns.append(NOT_REVIEWED)
     if load_study(stage.inputs, stage.key).is_simulated:
         review.concerns.append("It was fitted on SIMULATED data.")
-    if comparison := stage.inputs.result("version_comparison", stage.key, Comparison):
+    if comparison:
         review.concerns += comparison.against_candidate
     return review
 
@@ -65,7 +89,7 @@ def _review(stage: Stage) -> store.Review:
 def keep(stage: Stage) -> None:
     candidate = stage.inputs.result("model_version", stage.key, Candidate)
     assert candidate is not None
-    study, review = load_study(stage.inputs, stage.key), _review(stage)
+    study, review = load_study(stage.inputs, stage.key), _review(stage, candidate)
     settings = stage.declared_settings
     version = store.Version(
         candidate.version,
@@ -84,5 +108,8 @@ def keep(stage: Stage) -> None:
     if report and not report.skipped:
         documents[store.REPORT] = report.root / "reports" / f"{stage.key}.html"
         documents[store.CARD] = report.root / "reports" / f"{stage.key}.md"
+    for step in stage.inputs.providers("version_document"):
+        if manifest := stage.inputs.manifest(step.name, stage.key):
+            documents |= {Path(name).name: manifest.root / name for name in manifest.files}
     store.add_version(stage.home, version, deciding, documents)
     stage.keep(Kept(candidate.version, review))
