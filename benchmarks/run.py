@@ -31,6 +31,11 @@ ROWS = {
         {"ours": reading.freddie_ours, "ours, whole command": reading.freddie_command}
         | {"Polars": reading.freddie_polars, "pandas": reading.freddie_pandas},
     ),
+    "fannie": (
+        reading.make_fannie,
+        EQUAL,
+        {"ours": reading.fannie_ours, "ours, whole command": reading.fannie_command, "Polars": reading.fannie_polars},
+    ),
     "hmda": (
         reading.make_hmda,
         EQUAL,

@@ -109,41 +109,6 @@ def save(folder, **files):
     return folder
 
 
-def yyyymm(first, month):
-    """The calendar month that is `month` on the clock of a loan whose month 1 is `first`."""
-    year, index = divmod(first // 100 * 12 + first % 100 - 2 + month, 12)
-    return year * 100 + index + 1
-
-
-def _line(fields, changes):
-    return "|".join(str(changes.get(f"f{i}", field)) for i, field in enumerate(fields, 1)) + "\n"
-
-
-def origination(loan, release=46, first=201903, **changes):
-    """`f10=999` sets the tenth field."""
-    postal, tail = ("045", "N|||N|2|N|9999") if release == 47 else ("04500", "Other servicers|||9||2|N|7")
-    text = (
-        f"740|{first}|N|204902||000|1|P|80|35|200000|80|4.5|R|N|FRM|ME|SF|{postal}|{loan}|P|360|02|A BANK, N.A.|{tail}"
-    )
-    return _line(text.split("|")[: {19: 26, 26: 30, 30: 31}.get(release, 32)], changes)
-
-
-def performance(loan, month, release=46, **changes):
-    text = f"{loan}|{month}|199000.00|0|1|359|||||4.500|0.00||||||||||||||999||||||199000.00|7|OTHER|"
-    return _line(text.split("|")[: {19: 24, 26: 30, 47: 35}.get(release, 32)], changes)
-
-
-def vintage(loans=range(1, 41), release=46, quarter="F19Q1", months=14, late=()):
-    """The text of an origination file and of its performance file. The loans in `late` go bad in month 5."""
-    ids = {n: f"{quarter}{n:0{12 - len(quarter)}d}" for n in loans}
-    rows = [
-        performance(loan, yyyymm(201903, m), release, f4=3 * (n in late and m == 5))
-        for n, loan in ids.items()
-        for m in range(1, months + 1)
-    ]
-    return "".join(origination(loan, release) for loan in ids.values()), "".join(rows)
-
-
 def applicants(rows=1500, seed=0, gap=0.0):
     """An own table in which risk follows the score, the LTV and the channel, and women's log-odds are `gap` higher."""
     rng = np.random.default_rng(seed)

@@ -9,7 +9,8 @@ import pandas as pd
 import pytest
 
 from mortgage_assets.sources.simulate import freddie, hmda
-from mortgage_assets_tests.support import COMMAND, ROOT, applicants, mortgage, save, value, vintage
+from mortgage_assets_tests.loan_files import vintage
+from mortgage_assets_tests.support import COMMAND, ROOT, applicants, mortgage, save, value
 
 
 def test_sql_gives_native_json_and_safe_csv(own):

@@ -54,6 +54,7 @@ def files_signature(home: Home) -> str:
     tables = []
     with suppress(UsageError):
         tables = [home.root / study.file for study in home.settings.studies.values() if study.file]
+    tables += sorted(home.monitored.glob("*/*"))
     sizes = [(path.stat().st_size, path.stat().st_mtime_ns) for path in tables if path.is_file()]
     return digest([inventory.signature(home), sizes])
 

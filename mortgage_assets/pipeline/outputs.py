@@ -15,6 +15,6 @@ def refuse_to_replace_inputs(home: Home, out: Path, *also: Path) -> None:
     if not out.exists():
         return
     tables = [home.root / study.file for study in home.settings.studies.values() if study.file]
-    for path in [*also, *tables, *inventory.known_files(home)]:
+    for path in [*also, *tables, *home.monitored.glob("*/*"), *inventory.known_files(home)]:
         if path.exists() and path.samefile(out):
             raise UsageError(f"{out} is an input, so it is not replaced. Write to another file.")

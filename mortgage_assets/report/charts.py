@@ -20,6 +20,7 @@ KNOWN_COLORS = {
     "observed": "#333c47",
     "disparity": RED,
     "inconclusive": GREY,
+    "no large disparity": SKY,
     "no material disparity": BLUE,
     "raises risk": RED,
     "lowers risk": BLUE,

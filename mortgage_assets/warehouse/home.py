@@ -36,6 +36,7 @@ class Home(Reader):
         self.reports = self.root / "reports"
         self.catalogue = self.root / "warehouse.duckdb"
         self.scratch = self.root / "scratch"
+        self.monitored = self.root / "monitoring"
         self.pending = self.root / "pending"
 
     @cached_property

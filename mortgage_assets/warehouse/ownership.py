@@ -11,7 +11,7 @@ OWN_FOLDERS = (
     *("dagster", "scratch", "cache", "locks"),
 )
 OWN_FILES = ("warehouse.duckdb", "warehouse.duckdb.wal", "inputs.json")
-USERS_ENTRIES = {"mortgage.toml", "raw", "macro"}
+USERS_ENTRIES = {"mortgage.toml", "raw", "macro", "monitoring"}
 MARKER = ".mortgage-home"
 PRIVATE = 0o700
 

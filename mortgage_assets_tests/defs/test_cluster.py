@@ -16,7 +16,8 @@ from mortgage_assets.defs.workers import cluster_threads
 from mortgage_assets.sources.simulate import freddie, hmda
 from mortgage_assets.warehouse import machine
 from mortgage_assets.warehouse.home import Home
-from mortgage_assets_tests.support import COMMAND, build, mortgage, origination, query, save, value, wait_for
+from mortgage_assets_tests.loan_files import origination
+from mortgage_assets_tests.support import COMMAND, build, mortgage, query, save, value, wait_for
 
 pytestmark = pytest.mark.xdist_group("cluster")
 

@@ -13,7 +13,8 @@ import pytest
 from mortgage_assets.defs.instance import open_instance
 from mortgage_assets.sources.simulate.freddie import write_vintage
 from mortgage_assets.warehouse.home import Home
-from mortgage_assets_tests.support import COMMAND, mortgage, save, value, vintage, wait_for
+from mortgage_assets_tests.loan_files import vintage
+from mortgage_assets_tests.support import COMMAND, mortgage, save, value, wait_for
 
 OLD, NEW = 300, 6000
 LOANS = "SELECT count(DISTINCT loan_id) FROM freddie_performance"

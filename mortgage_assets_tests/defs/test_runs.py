@@ -11,7 +11,8 @@ from mortgage_assets.sources.freddie import VINTAGES
 from mortgage_assets.sources.simulate import freddie
 from mortgage_assets.warehouse.home import Home
 from mortgage_assets.warehouse.step import STUDIES
-from mortgage_assets_tests.support import ROOT, mortgage, origination, save, value, vintage
+from mortgage_assets_tests.loan_files import origination, vintage
+from mortgage_assets_tests.support import ROOT, mortgage, save, value
 
 LOANS, ROWS = vintage()
 

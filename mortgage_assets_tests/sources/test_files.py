@@ -11,7 +11,8 @@ from mortgage_assets.errors import MortgageError
 from mortgage_assets.sources.freddie import survey
 from mortgage_assets.sources.hmda.headers import SNAPSHOT
 from mortgage_assets.sources.reading import blocks, cells, splitting
-from mortgage_assets_tests.support import build, problems, query, save, vintage, zipped
+from mortgage_assets_tests.loan_files import vintage
+from mortgage_assets_tests.support import build, problems, query, save, zipped
 
 LOANS, ROWS = vintage()
 
