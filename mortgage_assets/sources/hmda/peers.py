@@ -1,0 +1,152 @@
+"""Every lender's business by kind of tract and of applicant, which is what a lender is compared with."""
+
+from collections.abc import Sequence
+
+import duckdb
+import pandas as pd
+
+from mortgage_assets.errors import UsageError
+from mortgage_assets.sources.census.tables import CENSUS_AREAS
+from mortgage_assets.sources.hmda.tables import HMDA_APPLICATIONS
+from mortgage_assets.sources.lending import Market
+from mortgage_assets.warehouse.catalogue import connect
+from mortgage_assets.warehouse.reader import Reader
+from mortgage_assets.warehouse.schema import literal, quote
+
+MAJORITY_MINORITY = "majority-minority tracts"
+BLACK_AND_HISPANIC = "majority-Black and Hispanic tracts"
+_RACE = "CASE WHEN NOT regexp_matches(race, '(?i)not |free form|unknown') THEN regexp_matches(race, '(?i){}') END"
+SEGMENTS = {
+    MAJORITY_MINORITY: "minority_pct > 50",
+    BLACK_AND_HISPANIC: "black_hispanic_share > 0.5",
+    "low- and moderate-income tracts": "income_pct < 80",
+    "Black applicants": _RACE.format("black|african"),
+    "Asian applicants": _RACE.format("^asian"),
+    "American Indian or Alaska Native applicants": _RACE.format("american indian|native american"),
+    "Hispanic applicants": """CASE WHEN regexp_matches(ethnicity, '(?i)^hispanic|^latin') THEN true
+        WHEN regexp_matches(ethnicity, '(?i)^no[nt].hispanic|^joint') THEN false END""",
+}
+"""SQL that is true inside the segment, false outside it and null where that is not known."""
+_FIRST_YEAR_OF_CENSUS = {2020: 2022, 2010: 2012, 2000: 0}
+"""Tracts are redrawn after each census, and HMDA takes the new ones up in these years."""
+OWN_ROWS = "the lender"
+
+
+def _census_of(year: int) -> int:
+    return next(census for census, first_year in _FIRST_YEAR_OF_CENSUS.items() if year >= first_year)
+
+
+def _fetch_advice(year: int | None, states: Sequence[str]) -> str:
+    command = f"mortgage fetch hmda --year {year or 'YEAR'}" + "".join(f" --state {state}" for state in states[:5])
+    return f"It needs other lenders' public HMDA rows for the same places. `{command}` downloads them."
+
+
+def market_of_every_lender(inputs: Reader, years: list[int], area: list[str]) -> Market | str:
+    """Each lender's business in majority-minority tracts, by metropolitan area."""
+    with connect(inputs, HMDA_APPLICATIONS) as connection:
+        connection.execute(f"""
+            CREATE VIEW placed AS
+            SELECT lender, state, msa, county, tract, action_taken = 1 AS is_originated,
+                tract_minority_pct AS minority_pct
+            FROM hmda_applications WHERE action_taken <= 5 AND msa IS NOT NULL AND year IN {tuple(years)}""")
+        counts = count_business(connection, [MAJORITY_MINORITY], area)
+    if counts.empty:
+        return "It needs applications in metropolitan areas whose tracts' minority shares are known."
+    return Market(counts, None, f"HMDA rows of {', '.join(map(str, years))}")
+
+
+def market_of_one_lender(
+    inputs: Reader, own: pd.DataFrame, lender: str | None, years: list[int], area: list[str]
+) -> Market | str:
+    """The lender's business and that of every other lender in the same markets.
+
+    Args:
+        inputs: Gives the HMDA years in the home, and the census tables if it has them.
+        own: The lender's applications: `is_originated` and any of `state`, `county`, `tract`, `race`, `ethnicity`.
+        lender: Its id in HMDA, so that it is not its own peer.
+        years: When it took these applications, if that is known.
+        area: Codes of the assessment area, if one is named.
+    """
+    states = list(own["state"].dropna().value_counts().loc[lambda sizes: sizes > 0].index) if "state" in own else []
+    advice = _fetch_advice(max(years, default=None), [str(state) for state in states])
+    texts = own.reindex(columns=["county", "tract", "race", "ethnicity"]).astype("string")
+    with connect(inputs, HMDA_APPLICATIONS, CENSUS_AREAS) as connection:
+        connection.register("given", texts.assign(is_originated=own["is_originated"]))
+        connection.execute(
+            "CREATE TABLE own AS SELECT * REPLACE (coalesce(left(tract, 5), county) AS county) FROM given"
+        )
+        others = f"action_taken <= 5 AND lender IS DISTINCT FROM {literal(lender or OWN_ROWS)}"
+        query = f"SELECT DISTINCT year FROM hmda_applications WHERE {others} AND county IN (SELECT county FROM own)"
+        peer_years = _peer_years([year for (year,) in connection.sql(query).fetchall()], years)
+        if not peer_years:
+            return advice
+        _place(connection, others, peer_years, lender or OWN_ROWS)
+        counts = count_business(connection, list(SEGMENTS), area)
+    own_counts = counts[counts["lender"] == (lender or OWN_ROWS)]
+    if area and own_counts.empty:
+        raise UsageError(
+            f"The lender has no application in the assessment area {', '.join(area)} for which the home has other "
+            "lenders' public rows. Check the codes, or fetch those rows."
+        )
+    lacking = []
+    if MAJORITY_MINORITY not in set(own_counts["segment"]):
+        lacking.append("No kind of tract was compared, since no application's census tract is among the public rows.")
+    elif BLACK_AND_HISPANIC not in set(own_counts["segment"]):
+        lacking.append(f"The {BLACK_AND_HISPANIC} were not compared. `mortgage fetch census` downloads their table.")
+    return Market(counts, lender or OWN_ROWS, f"HMDA rows of {', '.join(map(str, peer_years))}", lacking)
+
+
+def _peer_years(available: list[int], wanted: list[int]) -> list[int]:
+    """The lender's own years, or else the nearest that has the same tracts. Public rows appear months after a LAR."""
+    if same := sorted(set(available) & set(wanted)):
+        return same
+    if not wanted:
+        return sorted(available)[-1:]
+    alike = [year for year in available if _census_of(year) == _census_of(max(wanted))]
+    return sorted(alike, key=lambda year: (abs(year - max(wanted)), year))[:1]
+
+
+def _place(connection: duckdb.DuckDBPyConnection, others: str, years: list[int], lender: str) -> None:
+    """Create the view `placed`. A tract has the same demographics for everyone, whichever row they were read from."""
+    connection.execute(f"""
+        CREATE VIEW of_years AS FROM hmda_applications WHERE year IN {tuple(years)};
+        CREATE TABLE counties AS
+        SELECT county, min(state) AS state, min(msa) AS msa FROM of_years WHERE {others} GROUP BY county;
+        CREATE TABLE tracts AS
+        SELECT tract, arg_max(tract_minority_pct, (year, record)) AS minority_pct,
+            arg_max(tract_income_pct, (year, record)) AS income_pct
+        FROM of_years GROUP BY tract;
+        CREATE VIEW placed AS
+        SELECT * FROM (
+            SELECT lender, county, tract, race, ethnicity, action_taken = 1 AS is_originated
+            FROM of_years WHERE {others}
+            UNION ALL BY NAME SELECT *, {literal(lender)} AS lender FROM own)
+        JOIN counties USING (county) LEFT JOIN tracts USING (tract)
+        LEFT JOIN (
+            SELECT area AS tract, (black + hispanic) / nullif(white + black + api + aian + multiracial + hispanic, 0)
+                AS black_hispanic_share
+            FROM {CENSUS_AREAS.name} WHERE level = 'tract' AND census_year = {_census_of(max(years))}) USING (tract)""")
+
+
+def count_business(connection: duckdb.DuckDBPyConnection, segments: list[str], area: list[str]) -> pd.DataFrame:
+    """`Market.counts`, from the connection's view `placed`."""
+    market = "coalesce(msa, 'county ' || county)"
+    inside_area = "true"
+    if area:
+        codes = ", ".join(map(literal, area))
+        market = "'the assessment area'"
+        inside_area = " OR ".join(f"{place} IN ({codes})" for place in ("state", "msa", "county", "tract"))
+    flags = ", ".join(f"{SEGMENTS[segment]} AS {quote(segment)}" for segment in segments)
+    connection.execute(f"""
+        CREATE TABLE cells AS
+        SELECT lender, {market} AS market, is_originated, {flags}, count(*) AS size
+        FROM placed WHERE {inside_area} GROUP BY ALL""")
+    parts = [
+        f"""SELECT lender, market, '{basis}' AS basis, {literal(segment)} AS segment, sum(size)::BIGINT AS volume,
+            sum(size * ({quote(segment)} IS NOT NULL)::INT)::BIGINT AS n,
+            coalesce(sum(size * {quote(segment)}::INT), 0)::BIGINT AS inside
+        FROM cells WHERE {rows} GROUP BY lender, market"""
+        for basis, rows in (("applications", "true"), ("loans", "is_originated"))
+        for segment in segments
+    ]
+    return connection.sql(f"FROM ({' UNION ALL '.join(parts)}) WHERE n > 0 ORDER BY ALL").df()
