@@ -65,7 +65,8 @@ class Examination:
 
 def _sureness(comparison: Comparison) -> tuple[float, float]:
     """Sorts the surest first, also among p-values that are too small to tell from zero."""
-    return comparison.p_value, -abs(comparison.estimate) / comparison.error if isinstance(comparison, Gap) else 0
+    errors_from_zero = abs(comparison.estimate) / comparison.error if isinstance(comparison, Gap) else 0
+    return max(comparison.p_value, 1e-15), -errors_from_zero
 
 
 def upper_bound(gap: Gap) -> float:

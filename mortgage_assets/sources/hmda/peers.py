@@ -37,7 +37,7 @@ def _census_of(year: int) -> int:
 
 
 def _fetch_advice(year: int | None, states: Sequence[str]) -> str:
-    command = f"mortgage fetch hmda --year {year or 'YEAR'}" + "".join(f" --state {state}" for state in states[:5])
+    command = f"mortgage fetch hmda --year {year or 'YEAR'}" + (f" --state {states[0]}" if len(states) == 1 else "")
     return f"It needs other lenders' public HMDA rows for the same places. `{command}` downloads them."
 
 
@@ -62,7 +62,8 @@ def market_of_one_lender(
 
     Args:
         inputs: Gives the HMDA years in the home, and the census tables if it has them.
-        own: The lender's applications: `is_originated` and any of `state`, `county`, `tract`, `race`, `ethnicity`.
+        own: The lender's applications: `is_originated` and any of `state`, `county`, `tract`, `race`,
+            `ethnicity`, `tract_minority` and `tract_income`.
         lender: Its id in HMDA, so that it is not its own peer.
         years: When it took these applications, if that is known.
         area: Codes of the assessment area, if one is named.
@@ -70,8 +71,9 @@ def market_of_one_lender(
     states = list(own["state"].dropna().value_counts().loc[lambda sizes: sizes > 0].index) if "state" in own else []
     advice = _fetch_advice(max(years, default=None), [str(state) for state in states])
     texts = own.reindex(columns=["county", "tract", "race", "ethnicity"]).astype("string")
+    numbers = own.reindex(columns=["tract_minority", "tract_income"]).astype(float)
     with connect(inputs, HMDA_APPLICATIONS, CENSUS_AREAS) as connection:
-        connection.register("given", texts.assign(is_originated=own["is_originated"]))
+        connection.register("given", texts.join(numbers).assign(is_originated=own["is_originated"]))
         connection.execute(
             "CREATE TABLE own AS SELECT * REPLACE (coalesce(left(tract, 5), county) AS county) FROM given"
         )
@@ -107,18 +109,20 @@ def _peer_years(available: list[int], wanted: list[int]) -> list[int]:
 
 
 def _place(connection: duckdb.DuckDBPyConnection, others: str, years: list[int], lender: str) -> None:
-    """Create the view `placed`. A tract has the same demographics for everyone, whichever row they were read from."""
+    """Create the view `placed`. A row without its tract's demographics gets them from another row of that tract."""
     connection.execute(f"""
         CREATE VIEW of_years AS FROM hmda_applications WHERE year IN {tuple(years)};
         CREATE TABLE counties AS
         SELECT county, min(state) AS state, min(msa) AS msa FROM of_years WHERE {others} GROUP BY county;
         CREATE TABLE tracts AS
-        SELECT tract, arg_max(tract_minority_pct, (year, record)) AS minority_pct,
-            arg_max(tract_income_pct, (year, record)) AS income_pct
+        SELECT tract, max(tract_minority_pct) AS usual_minority, max(tract_income_pct) AS usual_income
         FROM of_years GROUP BY tract;
         CREATE VIEW placed AS
-        SELECT * FROM (
-            SELECT lender, county, tract, race, ethnicity, action_taken = 1 AS is_originated
+        SELECT *, coalesce(tract_minority, usual_minority) AS minority_pct,
+            coalesce(tract_income, usual_income) AS income_pct
+        FROM (
+            SELECT lender, county, tract, race, ethnicity, action_taken = 1 AS is_originated,
+                tract_minority_pct AS tract_minority, tract_income_pct AS tract_income
             FROM of_years WHERE {others}
             UNION ALL BY NAME SELECT *, {literal(lender)} AS lender FROM own)
         JOIN counties USING (county) LEFT JOIN tracts USING (tract)

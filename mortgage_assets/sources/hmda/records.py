@@ -63,6 +63,8 @@ _COLUMNS = _FACTORS | {
     "state": "state",
     "county": "county",
     "tract": "tract",
+    "tract_minority": "tract_minority_pct::FLOAT",
+    "tract_income": "tract_income_pct::FLOAT",
     "race": "race",
     "ethnicity": "ethnicity",
     "loan_officer": "loan_officer",
@@ -77,9 +79,10 @@ _COLUMNS = _FACTORS | {
     "lender_credits": "lender_credits_usd::FLOAT",
     "dti_band": "dti_band",
 }
-_SCREENED = "action_taken <= 5 AND is_reverse IS NOT true AND property_type IS DISTINCT FROM 'multifamily'"
+_SCREENED = "is_reverse IS NOT true AND property_type IS DISTINCT FROM 'multifamily'"
 _LEFT_OUT = "Purchased loans, preapproval requests, reverse mortgages and multifamily loans are left out."
 _PRODUCT_PARTS = ("loan_type", "purpose", "lien", "open_end")
+_PLACE_AND_GROUP = "key, is_originated, state, county, tract, tract_minority, tract_income, race, ethnicity"
 _BATCH_ROWS = 1 << 18
 
 
@@ -103,9 +106,9 @@ class _RowsOnDisk:
         return _frame(self.connection, "* EXCLUDE (cell)", "key IN (FROM wanted)").loc[keys]
 
 
-def _frame(connection: duckdb.DuckDBPyConnection, columns: str, condition: str) -> pd.DataFrame:
-    """Rows of the view `records` by their key, with text as Categoricals."""
-    reader = connection.sql(f"SELECT {columns} FROM records WHERE {condition}").to_arrow_reader(_BATCH_ROWS)
+def _frame(connection: duckdb.DuckDBPyConnection, columns: str, condition: str, view: str = "records") -> pd.DataFrame:
+    """Rows of a view by their key, with text as Categoricals."""
+    reader = connection.sql(f"SELECT {columns} FROM {view} WHERE {condition}").to_arrow_reader(_BATCH_ROWS)
     pieces: dict[str, list[pd.Series]] = {name: [] for name in reader.schema.names}
     batches = (batch.to_pandas(strings_to_categorical=True) for batch in reader)
     for batch in batches:
@@ -133,13 +136,16 @@ def lending_records(stage: Stage, study: Study) -> Iterator[LendingRecords]:
     attributes = [attribute for attribute in study.attributes if attribute.name in _ATTRIBUTES]
     columns = _COLUMNS | {GROUP + attribute.name: HMDA_ATTRIBUTES[attribute.name] for attribute in attributes}
     parts = ", ".join(f"coalesce({_COLUMNS[role]}, '')" for role in _PRODUCT_PARTS)
+    whose = f"lender = {literal(lender)}" if lender else "true"
     with connect(stage.inputs, HMDA_APPLICATIONS) as connection:
         connection.execute(f"""
-            CREATE VIEW records AS
+            CREATE VIEW applications AS
             SELECT year * 1000000000::BIGINT + record AS key, concat_ws('|', {parts}) AS cell,
+                {_SCREENED} AS is_screened,
                 {", ".join(f"{sql} AS {quote(name)}" for name, sql in columns.items())}
             FROM hmda_applications
-            WHERE year IN {tuple(years)} AND {_SCREENED} AND {f"lender = {literal(lender)}" if lender else "true"}""")
+            WHERE year IN {tuple(years)} AND action_taken <= 5 AND {whose};
+            CREATE VIEW records AS SELECT * EXCLUDE (is_screened) FROM applications WHERE is_screened""")
         records = _of_one_lender(stage, connection, lender, years) if lender else _of_market(stage, connection, years)
         yield replace(
             records,
@@ -165,6 +171,8 @@ def _of_one_lender(
     frame["product"], products = products_of(frame)
     columns = known_columns(frame)
     settings = stage.study.treatment
+    # Peers are counted with all their applications, so the lender is too.
+    every_application = _frame(connection, _PLACE_AND_GROUP, "true", view="applications")
     records = LendingRecords(
         subject=f"the decisions and prices of lender {lender} in {_in_words(years)}",
         rows=RowsInMemory(frame),
@@ -172,7 +180,7 @@ def _of_one_lender(
         products=products,
         attributes=[],
         factors=_factors(columns),
-        market=peers.market_of_one_lender(stage.inputs, frame, lender, years, settings.assessment_area),
+        market=peers.market_of_one_lender(stage.inputs, every_application, lender, years, settings.assessment_area),
     )
     if not settings.extract:
         return records
