@@ -60,7 +60,9 @@ ROWS = (
     Row("Fair, 600 applications", Lender(600, score_gap=40, has_cliffs=True, has_price_grid=True), PRICES),
     Row("Fair, with every analysis running", FULL_SERVICE, (*EVERYTHING, *UNITS), has_peers=True),
     Row("Denial odds of 1.8, group less qualified", Lender(practices=_ODDS, score_gap=40), (), measures.UNDERWRITING),
-    Row("Denial odds of 1.8, group better qualified", Lender(practices=_ODDS, score_gap=-40), (), measures.UNDERWRITING),
+    Row(
+        "Denial odds of 1.8, group better qualified", Lender(practices=_ODDS, score_gap=-40), (), measures.UNDERWRITING
+    ),
     Row(
         "Denial odds of 1.8 in one of four products",
         Lender(practices=_ODDS, score_gap=40, purposes=4, only_purpose="refinance"),

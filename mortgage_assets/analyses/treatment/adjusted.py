@@ -259,8 +259,7 @@ def _proxied_gaps(measure: Measure, product: str, frame: pd.DataFrame, y: np.nda
     sums = (chances.sum(axis=0), weighted.sum(axis=0), weights @ weighted, y @ weighted, (y * y) @ weighted)
     tallies = [Tally(*map(float, values)) for values in zip(*sums, strict=True)]
     terms = [
-        Term(OTHER_BASES, chance.astype(np.float32), np.array([controls.NUISANCE_PENALTY]))
-        for chance in chances.T[1:]
+        Term(OTHER_BASES, chance.astype(np.float32), np.array([controls.NUISANCE_PENALTY])) for chance in chances.T[1:]
     ]
     unrelated = [a for a in plan.attributes if a.role not in ("race", "ethnicity")]
     others = [groups.term() for groups in (_Groups(a, frame, y) for a in unrelated) if groups.has_control]
