@@ -14,13 +14,13 @@ import pandas as pd
 from mortgage_assets.analyses.treatment import measures
 from mortgage_assets.analyses.treatment.examination import Examination, examine
 from mortgage_assets.settings.treatment import TreatmentSettings
-from mortgage_assets.sources.hmda.peers import BLACK_AND_HISPANIC, SEGMENTS, count_business
 from mortgage_assets.sources.lending import GROUP, LendingRecords, Market, RowsInMemory, known_columns, products_of
-from mortgage_assets.sources.simulate.lender import BLACK, HISPANIC, WHITE, Lender, draw_applicants, draw_lender
+from mortgage_assets.sources.peers import BLACK_AND_HISPANIC, SEGMENTS, count_business
+from mortgage_assets.sources.simulate.lender import BLACK, HISPANIC, WHITE, Lender, draw_lender
 from mortgage_assets.sources.table.records import factors_of, with_derived_columns
 from mortgage_assets.studies.dataset import Attribute
 
-DECISIONS = ("credit_score", "dti", "cltv", "income", "loan_amount", "purpose", "loan_type", "aus_result", "lender")
+DECISIONS = ("credit_score", "dti", "cltv", "loan_amount", "purpose", "loan_type", "aus_result", "lender")
 PRICES = ("rate_spread",)
 EVERYTHING = ("rate_spread", "note_rate", "fees", "is_fallout", "application_date", "decision_date")
 UNITS = ("branch", "loan_officer", "market")
@@ -29,7 +29,7 @@ FULL_SERVICE = Lender(score_gap=40, has_fha=True, has_price_grid=True, has_under
 MOST_FALSE_CONCERNS = 0.07
 LEAST_CLEAR = 0.80
 LEAST_FOUND = 0.95
-PEERS = 3
+PEERS = 2
 
 
 @dataclass(frozen=True)
@@ -44,9 +44,10 @@ class Row:
     has_peers: bool = False
 
 
-def _practice(name: str, truth: str, analysis: str) -> Row:
-    lender = replace(FULL_SERVICE, practices=(name,))
-    return Row(truth, lender, (*EVERYTHING, *UNITS), analysis, has_peers=True)
+def _practice(name: str, truth: str, analysis: str, *columns: str) -> Row:
+    return Row(
+        truth, Lender(practices=(name,), score_gap=40), columns, analysis, has_peers=analysis == measures.REDLINING
+    )
 
 
 _ODDS = ("underwriting",)
@@ -71,24 +72,24 @@ ROWS = (
     ),
     Row("25 bp on about 3,000 loans", Lender(3700, ("pricing",), score_gap=40), PRICES, measures.PRICING),
     _practice("overrides", "Overrides: odds of 2 where approval is recommended", measures.OVERRIDES),
-    _practice("fees", "Fees: 25 bp of the loan", measures.PRICING),
+    _practice("fees", "Fees: 25 bp of the loan", measures.PRICING, "fees"),
     _practice("steering", "Steering: odds of 1.8 for FHA", measures.STEERING),
-    _practice("fallout", "Fallout: odds of 1.8", measures.FALLOUT),
-    _practice("delay", "Delay: five days", measures.FALLOUT),
+    _practice("fallout", "Fallout: odds of 1.8", measures.FALLOUT, "is_fallout"),
+    _practice("delay", "Delay: five days", measures.FALLOUT, "application_date", "decision_date"),
     _practice("redlining", "Redlining: half of minority tracts' applications", measures.REDLINING),
     _practice("discouragement", "Discouragement: half of Black applicants", measures.REDLINING),
-    _practice("officer", "One of 60 loan officers: 75 bp", measures.WHERE),
-    _practice("branch", "One of 12 branches: denial odds of 5", measures.WHERE),
+    _practice("officer", "One of 60 loan officers: 75 bp", measures.WHERE, *PRICES, *UNITS),
+    _practice("branch", "One of 12 branches: denial odds of 5", measures.WHERE, *UNITS),
 )
 
 
 def _market(rng: np.random.Generator, lender: Lender, own: pd.DataFrame) -> Market:
-    """The lender beside fair peers of its size, counted as the product counts public rows."""
-    peers = draw_applicants(rng, replace(lender, rows=PEERS * lender.rows, practices=()))
-    peers["is_originated"] = rng.random(len(peers)) < own["is_originated"].mean()
-    placed = pd.concat([own[list(peers)], peers]).rename(columns={"market": "msa"})
+    """The lender beside two fair peers of half its size, counted as the product counts public rows."""
+    peers = draw_lender(rng, replace(lender, practices=()))
+    columns = ["race", "market", "minority_pct", "income_pct", "is_originated"]
+    placed = pd.concat([own[columns], peers[columns]]).rename(columns={"market": "msa"})
     names = pd.Index(["examined", *(f"peer {number}" for number in range(PEERS))])
-    placed["lender"] = pd.Categorical.from_codes(np.arange(len(placed)) // lender.rows, names)
+    placed["lender"] = pd.Categorical.from_codes(np.append(np.zeros(len(own), int), 1 + peers.index % PEERS), names)
     segments = [name for name in SEGMENTS if name != BLACK_AND_HISPANIC and "Hispanic" not in name]
     with duckdb.connect(config={"threads": 1}) as connection:
         connection.register("drawn", placed)
@@ -109,7 +110,7 @@ def examined(row: Row, seed: int) -> Examination:
     records = LendingRecords("a lender", RowsInMemory(frame), known_columns(frame), products, attributes, factors)
     if row.has_peers:
         records = replace(records, market=_market(rng, row.lender, drawn))
-    return examine(records, TreatmentSettings())
+    return examine(records, TreatmentSettings(), with_review=False)
 
 
 def shares(row: Row, seeds: int) -> Counter:

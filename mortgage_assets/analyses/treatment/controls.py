@@ -101,27 +101,32 @@ def _line(label: str, values: np.ndarray) -> list[Term]:
     return [Term(label, scaled, np.array([SLIGHT_PENALTY]))]
 
 
-def _bands(values: np.ndarray, edges: np.ndarray, side: str = "right") -> np.ndarray:
+def _bands(values: np.ndarray, edges: np.ndarray, includes_upper_edge: bool = False) -> np.ndarray:
     """Each value's band from 1, with 0 for unknown."""
-    bands = np.searchsorted(edges, values, side) + 1  # type: ignore[call-overload]
-    return np.where(np.isnan(values), 0, bands)
+    bands = np.ones(len(values), np.uint16)
+    for edge in edges:  # With so few edges this is quicker than a search, and takes a quarter of the memory.
+        bands += values > edge if includes_upper_edge else values >= edge
+    bands[np.isnan(values)] = 0
+    return bands
 
 
 def _flexible_number(factor: Factor, values: np.ndarray, steps: int, cliffs: list[float]) -> list[Term]:
     """A straight line, with a step at each quantile and on either side of each cliff."""
-    sample = _sample(values)
+    sample = np.sort(_sample(values))
     if not len(sample):
         return []
+    distinct = sample[np.append(True, sample[1:] > sample[:-1])]
     at_cliffs = np.array([*USUAL_CLIFFS.get(factor.column, ()), *cliffs], np.float32)
     edges = [at_cliffs, np.nextafter(at_cliffs, np.float32(np.inf))]
-    if len(distinct := np.unique(sample)) <= steps:
+    if len(distinct) <= steps:
         edges.append(distinct)
     elif steps > 1:
         # Risk changes fastest in the tails, so the quantiles lie closer together there.
         shares = (1 - np.cos(np.linspace(0, np.pi, steps + 1)[1:-1])) / 2
-        edges.append(np.quantile(sample, shares, method="lower"))
+        edges.append(sample[(shares * len(sample)).astype(int)])
     bands = _bands(values, np.unique(np.concatenate(edges)))
-    straight = values.clip(*np.quantile(sample, [0.005, 0.995])) if len(distinct) > MOST_STEPS else values
+    outliers = len(sample) // 200 if len(distinct) > MOST_STEPS else 0
+    straight = values.clip(sample[outliers], sample[-1 - outliers])
     if factor.column in _MONEY:
         straight = np.log(np.maximum(straight, 1))
     return [*_line(factor.label, straight), category_term(factor.label, bands, STEP_PENALTY)]
@@ -154,8 +159,8 @@ def control_terms(
             terms.append(category_term(factor.label, column.isna().to_numpy(np.int32), penalty))
     ratios = [role for role in ("ltv", "cltv") if role in numbers]
     if is_flexible and ratios and "credit_score" in numbers and evidence >= EVIDENCE_FOR_GRID:
-        scores = _bands(frame["credit_score"].to_numpy(np.float32), np.array(GRID_SCORES))
-        ltvs = _bands(frame[ratios[0]].to_numpy(np.float32), np.array(GRID_LTVS), "left")
+        scores = _bands(frame["credit_score"].to_numpy(np.float32), np.array(GRID_SCORES, np.float32))
+        ltvs = _bands(frame[ratios[0]].to_numpy(np.float32), np.array(GRID_LTVS, np.float32), includes_upper_edge=True)
         terms.append(category_term("credit score by LTV grid", scores * (len(GRID_LTVS) + 2) + ltvs, STEP_PENALTY))
     return [term for term in terms if len(term.penalties)]
 

@@ -81,16 +81,21 @@ def clear_limit(measure: Measure, settings: TreatmentSettings) -> float:
     return CLEAR_PRICE_MULTIPLE * measure.material_gap(settings)
 
 
-def examine(records: LendingRecords, settings: TreatmentSettings, main_share: float = 0.05) -> Examination:
+def examine(
+    records: LendingRecords, settings: TreatmentSettings, main_share: float = 0.05, with_review: bool = True
+) -> Examination:
     """Examine a lender's records, or a market's.
 
     Args:
         records: The decisions and prices.
         settings: Controls, limits and peers.
         main_share: The share of the rows that makes a group a main one, which must be settled for a clear result.
+        with_review: False skips the choice of files to review, which does not bear on the result.
     """
     examiner = _Examiner(records, settings)
     found = examiner.found
+    if not with_review:
+        found.lacking[measures.FILE_REVIEW] = "It was not asked for."
     examiner.screen_products()
     if isinstance(records.market, str):
         found.lacking[measures.REDLINING] = records.market
@@ -182,6 +187,7 @@ class _Examiner:
         gaps = list(regressed.adjusted.gaps)
         if self.records.is_decision:
             self._remember(regressed)
+        if self._runs(measures.FILE_REVIEW):
             found.review.add(part.name, regressed, self.records.attributes, self.settings.tolerances)
         if self._runs(measures.OVERRIDES):
             for side in outcomes.overrides(part.name, decided, self.plan, self.settings):

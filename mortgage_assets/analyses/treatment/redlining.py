@@ -52,11 +52,7 @@ def peer_gaps(market: Market, settings: TreatmentSettings) -> list[PeerGap]:
         raise UsageError(f"'treatment.peers' names {', '.join(unknown)}, of which the {market.scope} have none here.")
     if market.lender:
         counts = counts[counts["market"].isin(counts.loc[counts["lender"] == market.lender, "market"])]
-    cells = counts.groupby(["market", "basis", "segment"], sort=True)
-    parts = [_against_peers(cell, market.lender, chosen) for _, cell in cells]
-    if not parts:
-        return []
-    found = pd.concat(parts)
+    found = _with_peers(counts, market.lender, chosen)
     found = found[(found["peer_n"] >= LEAST_MARKET_ROWS) & (found["peer_inside"] > 0)]
     found["peer_share"] = found["peer_inside"] / found["peer_n"]
     sizable = found[found["n"] >= LEAST_MARKET_ROWS]
@@ -71,27 +67,30 @@ def peer_gaps(market: Market, settings: TreatmentSettings) -> list[PeerGap]:
     return gaps
 
 
-def _against_peers(cell: pd.DataFrame, lender: str | None, chosen: list[str]) -> pd.DataFrame:
-    """The screened lenders of one market, with the sums over each one's peers."""
-    is_screened = cell["lender"] == lender if lender else cell["n"] >= LEAST_MARKET_ROWS
-    screened = cell[is_screened]
-    volumes = cell["volume"].to_numpy()
-    own_volumes = screened["volume"].to_numpy()[:, None]
-    is_other = screened.index.to_numpy()[:, None] != cell.index.to_numpy()
-    is_peer = is_other & (volumes * PEER_VOLUME_RATIO >= own_volumes) & (volumes <= own_volumes * PEER_VOLUME_RATIO)
-    # The largest lender in a market has nobody of its size, and must not escape the screen for that.
-    has_similar = is_peer.sum(axis=1) >= LEAST_PEERS
-    is_peer[~has_similar] = is_other[~has_similar]
-    peer_group = np.where(has_similar, SIMILAR, EVERY_OTHER)
-    if chosen:
-        is_peer = is_other & cell["lender"].isin(chosen).to_numpy()
-        peer_group = np.full(len(screened), CHOSEN)
-    return screened.assign(
-        peers=is_peer.sum(axis=1),
-        peer_group=peer_group,
-        peer_n=is_peer @ cell["n"].to_numpy(),
-        peer_inside=is_peer @ cell["inside"].to_numpy(),
-    )
+def _with_peers(counts: pd.DataFrame, lender: str | None, chosen: list[str]) -> pd.DataFrame:
+    """The screened lenders' counts, with the sums over each one's peers in the same market."""
+    is_screened = (counts["lender"] == lender if lender else counts["n"] >= LEAST_MARKET_ROWS).to_numpy()
+    is_chosen = counts["lender"].isin(chosen).to_numpy()
+    volumes = counts["volume"].to_numpy()
+    summed = np.column_stack([np.ones(len(counts), int), counts["n"], counts["inside"]])
+    sums = np.zeros_like(summed)
+    peer_groups = np.full(len(counts), CHOSEN, object)
+    for rows in counts.groupby(["market", "basis", "segment"]).indices.values():
+        own = np.asarray(rows)[is_screened[rows]]
+        is_other = own[:, None] != rows
+        if chosen:
+            is_peer = is_other & is_chosen[rows]
+        else:
+            ratios = volumes[rows] / volumes[own, None]
+            is_peer = is_other & (ratios >= 1 / PEER_VOLUME_RATIO) & (ratios <= PEER_VOLUME_RATIO)
+            # The largest lender in a market has nobody of its size, and must not escape the screen for that.
+            has_similar = is_peer.sum(axis=1) >= LEAST_PEERS
+            is_peer[~has_similar] = is_other[~has_similar]
+            peer_groups[own] = np.where(has_similar, SIMILAR, EVERY_OTHER)
+        sums[own] = is_peer @ summed[rows]
+    return counts.assign(peers=sums[:, 0], peer_n=sums[:, 1], peer_inside=sums[:, 2], peer_group=peer_groups)[
+        is_screened
+    ]
 
 
 def _over_markets(rows: pd.DataFrame) -> PeerGap:

@@ -10,7 +10,9 @@ import pandas as pd
 from pandas.api.types import union_categoricals
 
 from mortgage_assets.errors import Skip, UsageError
-from mortgage_assets.sources.hmda import FIRST_MODERN_YEAR, peers
+from mortgage_assets.sources import peers
+from mortgage_assets.sources.extract import join_extract
+from mortgage_assets.sources.hmda import FIRST_MODERN_YEAR
 from mortgage_assets.sources.hmda.study import HMDA_ATTRIBUTES
 from mortgage_assets.sources.hmda.tables import HMDA_APPLICATIONS
 from mortgage_assets.sources.lending import (
@@ -22,7 +24,6 @@ from mortgage_assets.sources.lending import (
     known_columns,
     products_of,
 )
-from mortgage_assets.sources.table.extract import join_extract
 from mortgage_assets.studies.dataset import Study
 from mortgage_assets.studies.roles import ROLES
 from mortgage_assets.warehouse.catalogue import connect

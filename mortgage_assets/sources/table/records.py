@@ -6,7 +6,6 @@ from contextlib import contextmanager
 import numpy as np
 import pandas as pd
 
-from mortgage_assets.sources.hmda.peers import market_of_one_lender
 from mortgage_assets.sources.lending import (
     GROUP,
     PROXY,
@@ -17,6 +16,7 @@ from mortgage_assets.sources.lending import (
     known_columns,
     products_of,
 )
+from mortgage_assets.sources.peers import market_of_one_lender
 from mortgage_assets.studies import protected
 from mortgage_assets.studies.dataset import OTHER_COLUMN, Dataset, Study, load_dataset, load_role_columns
 from mortgage_assets.studies.roles import ROLES
