@@ -6,19 +6,29 @@ from typing import Any
 import click
 
 from mortgage_assets.cli.common import at_home, build_and_report, main
+from mortgage_assets.errors import UsageError
+from mortgage_assets.sources.simulate.practices import LEI, PRACTICES
 from mortgage_assets.warehouse.home import Home
 from mortgage_assets.warehouse.ownership import claim
 
 DEMO_LOANS = {2007: 4000, 2008: 4000, 2009: 4000, 2019: 8000, 2021: 25_000, 2022: 35_000, 2023: 45_000, 2025: 5000}
 DEMO_RECORDS = {2022: 30_000, 2023: 30_000}
-DEMO_SETTINGS = """[loss]
+DEMO_LAR_ROWS = 4000
+DEMO_PRACTICES = ("pricing", "redlining")
+DEMO_SETTINGS = f"""[studies.examination]
+source = "hmda"
+kind = "examination"
+lender = "{LEI}"
+
+[loss]
 sample_months = 40_000
 
 [loss.portfolios.agency]
-weights = { baseline = 0.85, severe = 0.15 }
+weights = {{ baseline = 0.85, severe = 0.15 }}
 """
 FIRST_YEARS = {"vintages": 1999, "acquisitions": 2000, "years": 2007}
 LAST_YEAR = 2025
+FIRST_LAR_YEAR = 2018
 
 
 def _years(_: click.Context, option: click.Parameter, text: str | None) -> list[int] | None:
@@ -54,6 +64,18 @@ def _years(_: click.Context, option: click.Parameter, text: str | None) -> list[
     show_default=True,
     help="Planted denial odds for Black applicants.",
 )
+@click.option("--lenders", type=click.IntRange(4, 20_000), default=40, show_default=True, help="HMDA lenders.")
+@click.option("--tracts", type=click.IntRange(12, 200_000), default=1200, show_default=True, help="Census tracts.")
+@click.option(
+    "--lar", type=click.IntRange(1, 2_000_000), metavar="N", help="One lender's submission file of N records."
+)
+@click.option(
+    "--practice",
+    "practices",
+    type=click.Choice(list(PRACTICES)),
+    multiple=True,
+    help="A practice to plant in the submission file; may be repeated.",
+)
 @click.option("--seed", type=click.IntRange(0), default=0, show_default=True)
 @at_home
 def simulate(
@@ -64,13 +86,21 @@ def simulate(
     loans: int,
     years: list[int] | None,
     records: int,
+    lar: int | None,
+    practices: tuple[str, ...],
     **options: Any,
 ) -> None:
     """Write invented files in the agencies' layouts, with their economy, to FOLDER or the home's `simulated` folder."""
     from mortgage_assets.sources.simulate.economy import write_economy
     from mortgage_assets.sources.simulate.files import write_files
+    from mortgage_assets.sources.simulate.lar import write_lar
 
-    if vintages is None and acquisitions is None and years is None:
+    if practices and not lar:
+        raise UsageError("--practice is planted in a lender's submission file, so it needs --lar N.")
+    lar_year = max(years or DEMO_RECORDS)
+    if lar and lar_year < FIRST_LAR_YEAR:
+        raise UsageError(f"A submission file is of the latest of --years, which must be {FIRST_LAR_YEAR} or later.")
+    if vintages is None and acquisitions is None and years is None and lar is None:
         vintages = list(DEMO_LOANS)
         years = list(DEMO_RECORDS)
     folder = folder or home.root / "simulated"
@@ -83,6 +113,8 @@ def simulate(
     )
     if vintages or acquisitions:
         paths += write_economy(folder)
+    if lar:
+        paths.append(write_lar(folder, lar_year, lar, options["seed"], practices, options["tracts"]))
     for path in paths:
         click.echo(path)
     click.echo("These files are SIMULATED, and prove nothing about real loans.", err=True)
@@ -94,6 +126,7 @@ def demo(home: Home) -> int:
     """Run everything on simulated files, in a home of its own under this one."""
     from mortgage_assets.sources.simulate.economy import write_economy
     from mortgage_assets.sources.simulate.files import write_files
+    from mortgage_assets.sources.simulate.lar import write_lar
 
     home = Home(home.root / "demo")
     claim(home)
@@ -106,6 +139,8 @@ def demo(home: Home) -> int:
         write_files(home.raw, vintages, years)
     if not any(home.raw.glob("simulated_*.csv")):
         write_economy(home.raw)
+    if not any(home.raw.glob("simulated_lar_*.txt")):
+        write_lar(home.raw, max(DEMO_RECORDS), DEMO_LAR_ROWS, practices=DEMO_PRACTICES)
     if not home.settings_file.exists():
         home.settings_file.write_text(DEMO_SETTINGS, encoding="utf-8")
     code = build_and_report(home)

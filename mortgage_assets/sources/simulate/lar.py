@@ -12,15 +12,17 @@ from mortgage_assets.sources.simulate import hmda
 from mortgage_assets.sources.simulate.geography import TRACTS, Geography
 from mortgage_assets.sources.simulate.hmda import or_na
 from mortgage_assets.sources.simulate.lender import BLACK, HISPANIC, WHITE, Lender, draw_lender
+from mortgage_assets.sources.simulate.practices import LEI
 from mortgage_assets.sources.simulate.writing import pick, refuse_to_overwrite, write_lines
 
-LEI = "SIMULATEDLENDER00001"
 _RACE_CODES = {WHITE: 5, HISPANIC: 5, BLACK: 3, "Asian": 2, "American Indian or Alaska Native": 1, "Not provided": 6}
 _GROUPS = dict(zip(_RACE_CODES, (0.575, 0.105, 0.10, 0.075, 0.01, 0.135), strict=True))
 """About those of the invented public rows, so that a fair lender matches its peers."""
 
 
-def write_lar(folder: Path, year: int, rows: int, seed: int = 0, practices: Sequence[str] = ()) -> Path:
+def write_lar(
+    folder: Path, year: int, rows: int, seed: int = 0, practices: Sequence[str] = (), tracts: int = TRACTS
+) -> Path:
     """Write a submission file with its transmittal sheet, in which the named `PRACTICES` are planted."""
     lender = Lender(
         rows,
@@ -33,6 +35,7 @@ def write_lar(folder: Path, year: int, rows: int, seed: int = 0, practices: Sequ
         has_underwriting_system=True,
         has_fallout=True,
         year=year,
+        tracts=tracts,
     )
     drawn = draw_lender(np.random.default_rng([seed, year]), lender)
     path = folder / f"simulated_lar_{year}.txt"
@@ -42,7 +45,7 @@ def write_lar(folder: Path, year: int, rows: int, seed: int = 0, practices: Sequ
     draft = path.with_name(f".{path.name}")
     with draft.open("wb") as out:
         out.write(sheet.encode())
-        write_lines(out, headers.SUBMISSION, _fields(drawn), "|")
+        write_lines(out, headers.SUBMISSION, _fields(drawn, Geography(tracts)), "|")
     return draft.replace(path)
 
 
@@ -53,8 +56,7 @@ def universal_loan_id(number: int) -> str:
     return f"{stem}{98 - int(digits) * 100 % 97:02d}"
 
 
-def _fields(drawn: pd.DataFrame) -> dict[str, Any]:
-    places = Geography(TRACTS)
+def _fields(drawn: pd.DataFrame, places: Geography) -> dict[str, Any]:
     tract = drawn["tract_number"].to_numpy()
     is_open = ~drawn["is_originated"].to_numpy()
     is_fallout = drawn["is_fallout"].to_numpy()

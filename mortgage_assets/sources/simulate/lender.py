@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 from scipy.special import expit
 
-from mortgage_assets.sources.simulate.geography import Geography
+from mortgage_assets.sources.simulate.geography import TRACTS, Geography
 from mortgage_assets.sources.simulate.practices import PRACTICES
 
 WHITE = "White"
@@ -15,7 +15,6 @@ HISPANIC = "Hispanic"
 PURPOSES = ("home purchase", "refinance", "cash-out refinance", "home improvement")
 OFFICERS = 60
 BRANCHES = 12
-_GEOGRAPHY = Geography()
 
 
 @dataclass(frozen=True)
@@ -39,6 +38,7 @@ class Lender:
     lenders: int = 1
     """More than one makes it a market of lenders, of which the dearer and stricter have more minority applicants."""
     year: int = 2023
+    tracts: int = TRACTS
 
     def has(self, practice: str) -> bool:
         if practice not in PRACTICES:
@@ -46,15 +46,16 @@ class Lender:
         return practice in self.practices
 
 
-def draw_applicants(rng: np.random.Generator, lender: Lender) -> pd.DataFrame:
+def _draw_applicants(rng: np.random.Generator, lender: Lender) -> pd.DataFrame:
     """Who applies, and where they live."""
     size = 2 * lender.rows if lender.has("redlining") or lender.has("discouragement") else lender.rows
     codes = rng.choice(len(lender.groups), size, p=list(lender.groups.values()))
     race = pd.Categorical.from_codes(codes, pd.Index(list(lender.groups)))
-    tract = _GEOGRAPHY.draw_tracts(rng, race.isin([BLACK, HISPANIC]))
-    people = pd.DataFrame({"race": race, "tract_number": tract, "minority_pct": _GEOGRAPHY.minority_pct(tract)})
-    people["income_pct"] = _GEOGRAPHY.income_pct(tract)
-    people["market"] = pd.Categorical(_GEOGRAPHY.areas).take(tract)
+    places = Geography(lender.tracts)
+    tract = places.draw_tracts(rng, race.isin([BLACK, HISPANIC]))
+    people = pd.DataFrame({"race": race, "tract_number": tract, "minority_pct": places.minority_pct(tract)})
+    people["income_pct"] = places.income_pct(tract)
+    people["market"] = pd.Categorical(places.areas).take(tract)
     is_deterred = np.zeros(size, bool)
     if lender.has("redlining"):
         is_deterred |= (people["minority_pct"].to_numpy() > 50) & (rng.random(size) < 0.5)
@@ -65,7 +66,7 @@ def draw_applicants(rng: np.random.Generator, lender: Lender) -> pd.DataFrame:
 
 def draw_lender(rng: np.random.Generator, lender: Lender) -> pd.DataFrame:
     """Applications in columns named by role, as in the lending records."""
-    rows = draw_applicants(rng, lender)
+    rows = _draw_applicants(rng, lender)
     size = len(rows)
     is_minority = rows["race"].isin([BLACK, HISPANIC]).to_numpy()
     disadvantage = is_minority * lender.score_gap

@@ -1,5 +1,6 @@
-"""The practices that an invented lender can have. Nothing heavy is imported."""
+"""The invented lender's id, and the practices that it can have. Nothing heavy is imported."""
 
+LEI = "SIMULATEDLENDER00001"
 PRACTICES = {
     "underwriting": "Black applicants' odds of denial are 1.8 times as high",
     "overrides": "Their odds of denial are twice as high, only where the underwriting system recommends approval",
