@@ -5,6 +5,7 @@ python benchmarks/treatment_conclusions.py [--seeds 200] [--only WORD]
 
 import argparse
 from collections import Counter
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import duckdb
@@ -98,16 +99,21 @@ def _market(rng: np.random.Generator, lender: Lender, own: pd.DataFrame) -> Mark
         return Market(count_business(connection, segments, []), "examined", "invented peers")
 
 
-def examined(row: Row, seed: int) -> Examination:
-    rng = np.random.default_rng([seed, *row.truth.encode()])
-    drawn = draw_lender(rng, row.lender)
-    kept = ["is_decided", "is_bad", "is_originated", *DECISIONS, *row.columns]
+def records_of(drawn: pd.DataFrame, columns: Sequence[str] = ()) -> LendingRecords:
+    """An invented lender as an own table that has its decisions, their factors and these further columns."""
+    kept = ["is_decided", "is_bad", "is_originated", *DECISIONS, *columns]
     frame = drawn[[name for name in kept if name in drawn]]
     factors = factors_of(frame, {})
     frame = with_derived_columns(frame).assign(**{GROUP + "race": drawn["race"], GROUP + "sex": drawn["sex"]})
     frame["product"], products = products_of(frame)
     attributes = [Attribute("race", WHITE, []), Attribute("sex", "Male", [])]
-    records = LendingRecords("a lender", RowsInMemory(frame), known_columns(frame), products, attributes, factors)
+    return LendingRecords("a lender", RowsInMemory(frame), known_columns(frame), products, attributes, factors)
+
+
+def examined(row: Row, seed: int) -> Examination:
+    rng = np.random.default_rng([seed, *row.truth.encode()])
+    drawn = draw_lender(rng, row.lender)
+    records = records_of(drawn, row.columns)
     if row.has_peers:
         records = replace(records, market=_market(rng, row.lender, drawn))
     return examine(records, TreatmentSettings(), with_review=False)

@@ -54,13 +54,12 @@ def build(stage: Stage) -> None:
     notes = list(records.notes)
     if isinstance(records.market, Market):
         notes += [f"Peers come from the {records.market.scope}.", *records.market.lacking]
-    held = [factor.label for factor in found.factors] + found.fixed_effects
     stage.keep(
         Examined(
             applies,
             records.subject,
             outcomes,
-            held,
+            found.held_equal,
             found.decided,
             found.proxied,
             found.tests,
@@ -70,7 +69,7 @@ def build(stage: Stage) -> None:
         )
     )
     if is_examination:
-        stage.summary += [f"{capital(one.analysis)}: {one.status}. {one.sentence}" for one in outcomes]
+        stage.summary += [f"{capital(one.analysis)}: {one.status}. {one.gist}" for one in outcomes]
         stage.summary.append(f"Loan-level lists, which are confidential: {workbook} in the home")
 
 
@@ -100,7 +99,8 @@ def _record_analyses(stage: Stage, found: Examination, records: LendingRecords, 
             outcomes.append(Outcome(analysis, "concern", sentence, wording.say(concerns[0], found, records)))
         else:
             stage.rule_out(kind, wording.NO_CONCERN[analysis])
-            outcomes.append(Outcome(analysis, "no concern found", wording.NO_CONCERN[analysis]))
+            sentence = wording.NO_CONCERN[analysis] + wording.say_nearest(analysis, found, records)
+            outcomes.append(Outcome(analysis, "no concern found", sentence, wording.NO_CONCERN[analysis]))
     return [*outcomes, _file_review(found)]
 
 

@@ -1,5 +1,6 @@
 """Run every analysis that the records allow, and judge all their tests as one family. No file is read or written."""
 
+import re
 from collections import defaultdict
 from dataclasses import dataclass, field
 
@@ -14,17 +15,18 @@ from mortgage_assets.analyses.treatment.outcomes import Regressed
 from mortgage_assets.analyses.treatment.review import Review
 from mortgage_assets.settings.treatment import TreatmentSettings
 from mortgage_assets.sources.lending import GROUP, PROXY, Factor, LendingRecords, Selection
+from mortgage_assets.stats.ranking import Z
 from mortgage_assets.stats.rates import holm
 
 ONE_SIDED_Z = float(ndtri(0.95))
 CLEAR_PRICE_MULTIPLE = 2
 """Where there are only prices, a group is clear if its bound is under this many times the material gap."""
+_USUALLY_FAVORED = re.compile(r"(?i)white|no[nt].hispanic|^m(ale|an|en)?$")
 _ALWAYS_READ = ("lender", "market", "weight", "loan_type", "purpose", "lien", "credit_score", "ltv", "cltv", "dti")
 
 
 @dataclass
 class Examination:
-    factors: list[Factor]
     gaps: list[Gap] = field(default_factory=list)
     peer_gaps: list[redlining.PeerGap] = field(default_factory=list)
     unit_gaps: list[where.UnitGap] = field(default_factory=list)
@@ -36,7 +38,6 @@ class Examination:
     decided: int = 0
     proxied: int = 0
     """Rows with an outcome, and those of them whose race is estimated."""
-    fixed_effects: list[str] = field(default_factory=list)
     main_gaps: list[Gap] = field(default_factory=list)
     """Each main group's gap over all products: in denials, or in the first price where there are only prices."""
     unsettled: list[Gap] = field(default_factory=list)
@@ -53,6 +54,11 @@ class Examination:
     def overall(self, measure: Measure) -> list[Gap]:
         return [gap for gap in self.gaps if gap.measure == measure and gap.product == ALL_PRODUCTS]
 
+    @property
+    def held_equal(self) -> list[str]:
+        """The factors and fixed effects that vary, and so entered some regression."""
+        return list(dict.fromkeys(label for gap in self.gaps for label in gap.explained))
+
     def concerns(self, analysis: str) -> list[Comparison]:
         """One analysis's concerns, the surest first."""
         of_analysis: dict[str, list[Comparison]] = {
@@ -65,8 +71,12 @@ class Examination:
 
 def _sureness(comparison: Comparison) -> tuple[float, float]:
     """Sorts the surest first, also among p-values that are too small to tell from zero."""
-    errors_from_zero = abs(comparison.estimate) / comparison.error if isinstance(comparison, Gap) else 0
-    return max(comparison.p_value, 1e-15), -errors_from_zero
+    size = 0.0
+    if isinstance(comparison, Gap):
+        size = abs(comparison.estimate) / comparison.error
+    elif isinstance(comparison, redlining.PeerGap):
+        size = comparison.shortfall
+    return max(comparison.p_value, 1e-15), -size
 
 
 def upper_bound(gap: Gap) -> float:
@@ -117,11 +127,13 @@ class _Examiner:
     def __init__(self, records: LendingRecords, settings: TreatmentSettings) -> None:
         self.records = records
         self.settings = settings
-        self.found = Examination(controls.chosen_factors(records.factors, settings))
+        self.found = Examination()
         cliffs = {
             controls.find_factor(records.factors, name, "cliffs").column: at for name, at in settings.cliffs.items()
         }
-        factors = self.found.factors + ([Factor("period", "period")] if "period" in records.columns else [])
+        factors = controls.chosen_factors(records.factors, settings) + (
+            [Factor("period", "period")] if "period" in records.columns else []
+        )
         self.plan = Specification(
             records.attributes, factors, records.proxy_groups, settings.form == "flexible", cliffs
         )
@@ -178,9 +190,6 @@ class _Examiner:
         decided = self._read("is_decided", part.products, "is_bad", "is_recommended", "denial_reason")
         found.decided += len(decided)
         self.weight_decided += _total_weight(decided)
-        for name in ("lender", "market"):
-            if name in decided and name not in found.fixed_effects and decided[name].nunique() > 1:
-                found.fixed_effects.append(name)
         if self.records.proxy_groups:
             found.proxied += int(decided[PROXY + self.records.proxy_groups[0]].count())
         regressed = outcomes.underwriting(part.name, decided, self.plan)
@@ -258,11 +267,8 @@ def _judge(found: Examination, records: LendingRecords, settings: TreatmentSetti
     estimated = [gap for gap in found.gaps if gap.is_estimated]
     main_groups = [(gap.attribute, gap.group) for gap in found.main_gaps]
     for gap in estimated:
-        harm = gap.measure.adverse_sign * gap.estimate
-        # Where the control group is only the largest or the usual one, it may be the one that is treated worse.
-        if not records.has_usual_control_groups and (gap.attribute, gap.group) in main_groups:
-            harm = abs(harm)
-        gap.is_material = harm >= gap.measure.material_gap(settings)
+        may_harm_control = not records.has_usual_control_groups and (gap.attribute, gap.group) in main_groups
+        gap.is_material = _harm(gap, may_harm_control) >= gap.measure.material_gap(settings)
     of_lender: list[Comparison] = [gap for gap in estimated if records.is_decision or gap.measure != measures.DENIAL]
     # A gap in loan performance is not the lender's doing, and one lender's shortfall is not the whole market's.
     _correct([gap for gap in estimated if not records.is_decision and gap.measure == measures.DENIAL])
@@ -280,6 +286,16 @@ def _judge(found: Examination, records: LendingRecords, settings: TreatmentSetti
         unit.p_holm = min(1.0, unit.p_value * found.tests)
     _correct([*of_lender, *surest])
     found.family = [*of_lender, *found.unit_gaps]
+
+
+def _harm(gap: Gap, may_harm_control: bool) -> float:
+    """How much worse the group fares, or in a user's own table how much worse the control group does."""
+    harm = gap.measure.adverse_sign * gap.estimate
+    if harm >= 0 or not may_harm_control:
+        return harm
+    # A control group that is merely the largest is as likely as any to be the one harmed. Against one that is
+    # usually favored, the near end of the interval must be material too.
+    return -harm - Z * gap.error if _USUALLY_FAVORED.search(gap.control) else -harm
 
 
 def _correct(comparisons: list[Comparison]) -> None:

@@ -17,6 +17,8 @@ from mortgage_assets.report.results import Results
 
 MOST_SHORTFALLS = 40
 MOST_UNITS = 20
+LEAST_POINTS_TO_SHARE = 2
+"""Shares of a smaller raw gap would run to hundreds of percent, and say nothing."""
 _KEYS = ["product", "attribute", "group_name"]
 _ADJUSTED_P = ("Corrected p", p_value("p_holm"))
 
@@ -49,7 +51,7 @@ def screens(results: Results) -> Iterator[Block]:
 
 def _introduction(results: Results, found: Examined) -> Iterator[Block]:
     settings = results.settings.treatment
-    held = listed([*found.controls, "the other protected attributes"])
+    held = listed(found.controls) or "nothing, since no factor varies or the rows are too few"
     shape = "Numbers enter as straight lines" if settings.form == "linear" else "Numbers have steps and policy cliffs"
     scope = f"These screens cover {found.subject}" if found.applies else "The data has no decision or price to examine"
     lacks = "Public rows have no credit score" if found.is_public else "What the data lacks is not held equal"
@@ -149,7 +151,9 @@ def _explanations(results: Results, measure: Measure, title: str, is_folded: boo
     if parts.empty:
         return
     groups = [say_group(row["attribute"], row["group_name"]) for row in parts.to_dict("records")]
-    shares = parts["share"].map(" ({:.0%})".format).where(parts["share"].abs() < 10, "")
+    raw_gaps = parts.groupby(["attribute", "group_name"])["part"].transform("sum")
+    least = LEAST_POINTS_TO_SHARE if measure.unit == "odds" else measure.material_gap(results.settings.treatment)
+    shares = parts["share"].map(" ({:.0%})".format).where(raw_gaps.abs() >= least, "")
     parts = parts.assign(group=groups, text=parts["part"].map("{:+.1f}".format) + shares)
     largest = parts["part"].abs().groupby(parts["factor"]).max().sort_values(ascending=False)
     last = [factor for factor in (REMAINDER, UNEXPLAINED) if factor in largest]

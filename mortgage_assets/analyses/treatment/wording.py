@@ -129,6 +129,18 @@ def say_concerns(concerns: list[Comparison], found: Examination, records: Lendin
     return " ".join(sentences)
 
 
+def say_nearest(analysis: str, found: Examination, records: LendingRecords) -> str:
+    """A further sentence on a material gap that is significant alone, though not among so many tests."""
+    near = [g for g in found.gaps if g.measure.analysis == analysis and g.is_material and g.p_value < measures.ALPHA]
+    near = [gap for gap in near if gap.product == ALL_PRODUCTS]
+    if not near:
+        return ""
+    nearest = say_gap(min(near, key=lambda gap: gap.p_value), records)
+    return (
+        f" This gap is significant only before the correction, and is worth watching: {nearest[0].lower()}{nearest[1:]}"
+    )
+
+
 def say_bounds(gaps: list[Gap]) -> str:
     return listed(
         [f"{say_amount(gap.measure, upper_bound(gap))} for {say_group(gap.attribute, gap.group)}" for gap in gaps]
