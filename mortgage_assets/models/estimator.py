@@ -79,6 +79,10 @@ class Estimator(ABC):
         """An unfitted estimator like this one, for analyses that refit many times."""
         return type(self)(features)
 
+    def native_files(self) -> dict[str, str]:
+        """By file name, the text of all that scores with the model's own library alone; nothing if it has none."""
+        return {}
+
     # What a study's training step asks, in this order.
 
     @classmethod

@@ -116,6 +116,11 @@ class Boosted(Estimator):
     def calibrate(self, stage: "Stage", held_out: np.ndarray, y: np.ndarray, weights: np.ndarray | None) -> Calibration:
         return calibrate(held_out, y, stage.study.boosting.calibration, stage.seed, weights)
 
+    def native_files(self) -> dict[str, str]:
+        from mortgage_assets.models.boosting.native import native_files
+
+        return native_files(self)
+
     def library_versions(self) -> dict[str, str]:
         return {self.library: importlib.import_module(self.library).__version__}
 

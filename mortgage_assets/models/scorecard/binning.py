@@ -24,8 +24,6 @@ from mortgage_assets.studies.features import MIN_PEOPLE, RARE, Feature
 
 TURN_CHI_SQUARE = 20.0
 """What a peak or valley must earn over the best monotone shape."""
-ODD_EDGE_CHI_SQUARE = 2.0
-"""What an edge must earn for not being one of its feature's usual thresholds."""
 OPPOSED_CHI_SQUARE = 10.0
 """What bins against the required direction would have to earn, for us to say that risk runs that way."""
 MANY_CATEGORIES, MAX_CATEGORY_BLOCKS = 20, 100
@@ -151,15 +149,17 @@ def _cut_numbers(
     if not feature.learn_missing:
         limits = replace(limits, total_good=outcomes.total_good, total_bad=outcomes.total_bad)
 
-    usual_edges = candidates.thresholds(feature)
+    edge_costs = candidates.usual_edges(feature)
+    usual_edges = np.array(list(edge_costs))
     if bins.closed == "left":
         edges, tally = _pre_bins(values, outcomes, usual_edges)
     else:  # A value is at most an edge when its negative is at least the edge's negative.
         edges, tally = _pre_bins(-values, outcomes, -usual_edges)
         edges, tally = 0.0 - edges[::-1], tally.reversed()
     worth, bad_rate = judge_segments(tally, limits)
-    if len(usual_edges) and limits.penalty:
-        worth[1:-1][~np.isin(edges, usual_edges)] -= ODD_EDGE_CHI_SQUARE * limits.chi_square
+    if edge_costs and limits.penalty:
+        costs = np.array([edge_costs.get(edge, candidates.ODD_CHI_SQUARE) for edge in edges.tolist()])
+        worth[1:-1] -= costs[:, None] * limits.chi_square
 
     shape, partition = _best_shape(worth, bad_rate, feature.direction, settings.max_bins, limits)
     if partition.starts:

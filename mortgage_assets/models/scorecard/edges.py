@@ -19,6 +19,11 @@ THRESHOLDS = {
     "term": (120, 180, 240, 360),
 }
 """By column role: the limits of the agencies' price grids and of usual eligibility rules."""
+GRID_STEPS = {"credit_score": 10, "co_credit_score": 10, "term": 60}
+USUAL_GRID_STEP = 5
+"""Between and beyond its thresholds, a role's next best edges are multiples of this."""
+GRID_CHI_SQUARE, ODD_CHI_SQUARE = 2.0, 10.0
+"""What an edge of such a role must earn for being on that grid, or off it, rather than at a threshold."""
 MAXIMUMS = ("ltv", "cltv", "dti", "housing_ratio", "term")
 """Roles whose limits are maximums, as in "LTV of 80 or less", and on which many loans lie exactly."""
 
@@ -34,10 +39,16 @@ def usual_side(feature: Feature) -> Literal["left", "right"]:
     return "right" if feature.role in MAXIMUMS else "left"
 
 
-def thresholds(feature: Feature) -> np.ndarray:
-    """The field's thresholds in the feature's own unit."""
+def usual_edges(feature: Feature) -> dict[float, float]:
+    """The role's thresholds and then its grid, in the feature's unit, each with the chi-square that it must earn."""
+    if feature.role not in THRESHOLDS:
+        return {}
+    costs = dict.fromkeys(THRESHOLDS[feature.role], 0.0)
+    step = GRID_STEPS.get(feature.role, USUAL_GRID_STEP)
+    for edge in range(step, 2 * max(costs), step):
+        costs.setdefault(edge, GRID_CHI_SQUARE)
     divisor = 100 if feature.unit == "share" else 1
-    return np.array([tidy(value / divisor) for value in THRESHOLDS.get(feature.role, ())])
+    return {tidy(edge / divisor): cost for edge, cost in costs.items()}
 
 
 def pre_bin_count(rarer_rows: float) -> int:
@@ -51,7 +62,7 @@ def candidate_edges(ordered: np.ndarray, most: int, preferred: np.ndarray, good_
     Args:
         ordered: The values, sorted.
         most: About how many pre-bins to make.
-        preferred: Edges to take in place of any others that cut the rows in the same way.
+        preferred: Further edges, best first. Of those that cut the rows in the same way, the first is taken.
         good_range: The least and greatest value of a good row, beyond which may lie a knockout rule.
     """
     finite = ordered[ordered.searchsorted(-np.inf, "right") : ordered.searchsorted(np.inf)]

@@ -9,6 +9,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import xlogy
 
+from mortgage_assets.compiled import compiled
 from mortgage_assets.studies.features import MIN_PEOPLE
 
 MIN_BIN_ROWS = 20
@@ -115,36 +116,54 @@ def best_partitions(worth: np.ndarray, rate: np.ndarray, max_bins: int) -> tuple
     Negate `rate` for falling rates and valleys.
     """
     size = len(worth) - 1
-    max_bins = min(max_bins, size)
-    # best[phase, k, i, j]: the most that k + 1 bins over pre-bins 0 to j - 1 are worth, if the last starts at i.
-    best = np.full((2, max_bins, size + 1, size + 1), -np.inf)
-    best[RISING, 0, 0] = worth[0]
-    nothing = np.full((max_bins - 1, 1), -np.inf)
-    for start in range(1, size):
-        # The bins that may come before, by rate, so that the best with a lower or higher rate is a running maximum.
-        previous = np.flatnonzero(worth[:start, start] > -np.inf)
-        previous = previous[np.argsort(rate[previous, start])]
-        before = best[:, :-1, previous, start]
-        previous_rates = rate[previous, start]
-        best_lower = np.maximum.accumulate(np.concatenate([nothing, before[RISING]], axis=1), axis=1)
-        best_higher = np.maximum.accumulate(np.concatenate([nothing, before.max(axis=0)[:, ::-1]], axis=1), axis=1)
-        lower = previous_rates.searchsorted(rate[start, start:])
-        higher = len(previous) - previous_rates.searchsorted(rate[start, start:], side="right")
-        best[RISING, 1:, start, start:] = best_lower[:, lower] + worth[start, start:]
-        best[TURNED, 1:, start, start:] = best_higher[:, higher] + worth[start, start:]
+    # best[phase, i, j, k]: the most that k + 1 bins over pre-bins 0 to j - 1 are worth, if the last starts at i.
+    best = np.full((2, size + 1, size + 1, min(max_bins, size)), -np.inf)
+    best[RISING, 0, :, 0] = worth[0]
+    _extend(best, worth, rate.astype(float), np.argsort(rate.T), np.argsort(rate))
     return _trace_back(best, rate, RISING), _trace_back(best, rate, TURNED)
+
+
+@compiled()
+def _extend(best: np.ndarray, worth: np.ndarray, rate: np.ndarray, before: np.ndarray, after: np.ndarray) -> None:
+    """Fill `best`. `before[i]` and `after[i]` list the far ends of the segments that meet at i, by rising rate.
+
+    Both lists are walked together, so the best bin that may precede a segment is a running maximum.
+    """
+    last, counts = len(worth) - 1, best.shape[3] - 1
+    running = np.empty(counts)
+    for start in range(1, last):
+        for phase in (RISING, TURNED):
+            sign = 1 if phase == RISING else -1  # After the turn both lists are walked from the highest rate.
+            for k in range(counts):
+                running[k] = -np.inf
+            taken = 0
+            for place in range(last + 1):
+                end = after[start, place if phase == RISING else last - place]
+                if worth[start, end] == -np.inf:
+                    continue
+                while taken <= last:
+                    previous = before[start, taken if phase == RISING else last - taken]
+                    if sign * rate[previous, start] >= sign * rate[start, end]:
+                        break
+                    taken += 1
+                    if worth[previous, start] > -np.inf:
+                        for k in range(counts):
+                            either = max(best[RISING, previous, start, k], best[phase, previous, start, k])
+                            running[k] = max(running[k], either)
+                for k in range(counts):
+                    best[phase, start, end, k + 1] = running[k] + worth[start, end]
 
 
 def _trace_back(best: np.ndarray, rate: np.ndarray, phase: int) -> Partition:
     end = len(rate) - 1
-    complete = best[phase, :, :, end]
+    complete = best[phase, :, end].T  # Of equally good partitions, the first has the fewest bins.
     earlier_bins, start = divmod(int(complete.argmax()), end + 1)
     found = Partition(float(complete.max()), [])
     while earlier_bins:
         found.starts.insert(0, start)
         earlier_bins -= 1
         may_precede = rate[:, start] > rate[start, end] if phase == TURNED else rate[:, start] < rate[start, end]
-        options = np.where(may_precede, best[: phase + 1, earlier_bins, :, start], -np.inf)
+        options = np.where(may_precede, best[: phase + 1, :, start, earlier_bins], -np.inf)
         end = start
         phase, start = divmod(int(options.argmax()), len(rate))
     return found
