@@ -16,7 +16,9 @@ from mortgage_assets.sources.reading.table_file import TableFile
 
 SAMPLE_ROWS = 2000
 """Enough cells to tell what a column is, and few enough that a column of names or ids costs nothing."""
-USUAL_WORDS = re.compile(r"EXEMPT|NOT? \w+|UN\w+|THIN FILE|NEVER|TBD|PENDING|NA?[DN]|X+")
+USUAL_WORDS = re.compile(
+    r"EXEMPT|NOT? \w+|UN(AVAILABLE|SCOR\w+|DEFINED|VERIFIED)|THIN FILE|NEVER|TBD|PENDING|NA?[DN]|X+"
+)
 """What files write, in upper case, where there is no number to give."""
 
 
@@ -113,6 +115,6 @@ class Cells:
         """A cell and its place, for a message: "line 12 has '12O'". Words are not quoted, as they may be a name."""
         cell = self.raw[row].as_py()
         text = "" if cell is None else str(cell)
-        if not any(map(str.isdigit, text)) or len(text) > 20:
+        if not re.search(r"(?i)\d|^[-+]?inf(inity)?$", text) or len(text) > 20:
             return f"{self.sheet.place(row)} {'has text' if text else 'is empty'}"
         return f"{self.sheet.place(row)} has {text!r}"

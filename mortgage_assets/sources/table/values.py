@@ -78,6 +78,7 @@ def number_feature(cells: Cells, role: Role | None, asked: ColumnSettings) -> Fe
         MortgageError: It mixes units, or has a cell that is neither a number nor a code.
     """
     feature = role.feature(cells.name, kind="number") if role else Feature(cells.name, "number", cells.name)
+    words = _special_words(cells)
     if asked.unknown_codes is not None:
         feature = replace(feature, unknown_codes=asked.unknown_codes)
     values = feature.clean(cells.numbers[0])
@@ -92,7 +93,6 @@ def number_feature(cells: Cells, role: Role | None, asked: ColumnSettings) -> Fe
         low = feature.low if asked.low is None else asked.low
         feature = replace(feature, low=low, high=feature.high if asked.high is None else asked.high)
     special = _special(feature, values) if asked.special is None else asked.special
-    words = _special_words(cells)
     feature = replace(feature, special=sorted([*special, *words.values()]), special_words=words)
     feature = replace(feature, names={f"{code:,.0f}": word.capitalize() for word, code in words.items()})
     return _fit_range(feature, values) if asked.low is None and asked.high is None else feature
