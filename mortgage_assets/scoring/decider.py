@@ -1,10 +1,10 @@
 """From a matrix of applications to decisions. One application and a million go through the same code."""
 
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 import numpy as np
 
-from mortgage_assets.models.model import Model
 from mortgage_assets.scoring.fields import REFERRING_FLAGS, Checked, Checker
 from mortgage_assets.scoring.policy import DECLINE, REFER, KnockOuts, apply_knock_outs
 from mortgage_assets.scoring.reasons import (
@@ -15,6 +15,9 @@ from mortgage_assets.scoring.reasons import (
     Explainer,
 )
 from mortgage_assets.scoring.rules import ModelRules
+
+if TYPE_CHECKING:
+    from mortgage_assets.models.model import Model
 
 NO_REASON = -1
 
@@ -48,7 +51,7 @@ class Subject:
 class Decider:
     """One model with its rules."""
 
-    def __init__(self, model: Model, rules: ModelRules) -> None:
+    def __init__(self, model: "Model", rules: ModelRules) -> None:
         self.model, self.rules = model, rules
         self.fields = rules.fields
         self.names = [own.name for own in rules.fields]

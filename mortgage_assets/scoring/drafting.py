@@ -12,7 +12,7 @@ from mortgage_assets.errors import UsageError, nearest
 from mortgage_assets.models.model import Model
 from mortgage_assets.models.profile import Profile
 from mortgage_assets.scoring import wording
-from mortgage_assets.scoring.fields import ABSENT, Field, encode_frame
+from mortgage_assets.scoring.fields import ABSENT, FAR_BELOW, Field, encode_frame
 from mortgage_assets.scoring.policy import CutOff, KnockOut
 from mortgage_assets.scoring.reasons import Wording
 from mortgage_assets.scoring.rules import ModelRules
@@ -29,9 +29,6 @@ WORDING_ROWS = 2000
 """Enough training rows to tell on which side of a number the risk lies."""
 FAR_ABOVE = 10
 """A value this many times the greatest in training is a mistake, such as 80 for an LTV of 0.8."""
-FAR_BELOW = 30
-"""A percentage or an amount under the training range, and this many times under the median, is in another unit.
-A fraction is a hundredth of its percentage, and the rest allows for values above the median."""
 
 
 def sql_sources(feature: Feature) -> list[str]:

@@ -18,6 +18,9 @@ UNSEEN = -1.0
 """A category that the version does not list."""
 ABSENT = 0.5
 """An application that lacks more than this share of the inputs that training usually had is referred."""
+FAR_BELOW = 30
+"""A percentage or an amount under the training range, and this many times under the median, is in another unit.
+A fraction is a hundredth of its percentage, and the rest allows for values above the median."""
 
 
 @dataclass

@@ -1,10 +1,10 @@
 """Score a whole file. One that is wrong as a whole is refused, and then nothing is written."""
 
 import os
-from collections import Counter
+from collections import Counter, deque
 from collections.abc import Callable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import ExitStack
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
 import numpy as np
@@ -17,15 +17,15 @@ import pyarrow.parquet as pq
 from mortgage_assets.errors import MortgageError, UsageError
 from mortgage_assets.scoring.applications import Batch
 from mortgage_assets.scoring.decider import Decisions
-from mortgage_assets.scoring.drafting import FAR_BELOW
-from mortgage_assets.scoring.fields import decode_column
+from mortgage_assets.scoring.fields import FAR_BELOW, decode_column
 from mortgage_assets.scoring.policy import DECLINE, REFER
 from mortgage_assets.scoring.scorer import Scorer
-from mortgage_assets.stats import drift
 from mortgage_assets.warehouse.schema import FORMULA_START
 
 LEAST_ROWS_FOR_UNIT = 5
 """Fewer odd values than this are single mistakes, which are referred."""
+BATCHES_AHEAD = 6
+"""About as many as can be read while the model's libraries load."""
 SAMPLED_VALUES = 1000
 """From each batch, to take a column's median from."""
 _OUR_OWN_WORDS = ("decision", "model_version", "flags", "referred_because")
@@ -94,6 +94,8 @@ class FileCheck:
             )
 
     def remarks(self) -> list[str]:
+        from mortgage_assets.stats import drift
+
         scorer = self._scorer
         remarks = [
             f"{_rows(self.rows)} scored by {scorer.model.name} of {scorer.record.study}, version {scorer.version}: "
@@ -136,10 +138,12 @@ def score_file(scorer: Scorer, path: Path, out: Path, keep: Callable[[Batch], No
         raise UsageError("--out must be another file, ending in .csv or .parquet.")
     is_csv = out.suffix.lower() == ".csv"
     draft = out.with_name(f".{out.name}.{os.getpid()}")
-    check, notes = FileCheck(scorer, path), list[str]()
+    notes: list[str] = []
     out.parent.mkdir(parents=True, exist_ok=True)
     try:
         with ExitStack() as stack:
+            batches = stack.enter_context(_read_ahead(scorer.read_file(path, notes)))
+            check = FileCheck(scorer, path)
             writers: list[pa_csv.CSVWriter | pq.ParquetWriter] = []
 
             def write(batch: Batch, found: Decisions) -> None:
@@ -152,10 +156,10 @@ def score_file(scorer: Scorer, path: Path, out: Path, keep: Callable[[Batch], No
                 if keep:
                     keep(batch)
 
-            # The next batch is read and the last one written while this one is decided.
+            # The last batch is written while this one is decided.
             with ThreadPoolExecutor(1) as behind:
                 writing: Future[None] | None = None
-                for batch in _ahead(scorer.read_file(path, notes)):
+                for batch in batches:
                     found = scorer.decider.decide(batch.matrix)
                     if writing:
                         writing.result()
@@ -170,12 +174,21 @@ def score_file(scorer: Scorer, path: Path, out: Path, keep: Callable[[Batch], No
     return check.remarks() + notes
 
 
-def _ahead(batches: Iterator[Batch]) -> Iterator[Batch]:
-    with ThreadPoolExecutor(1) as reader:
-        pending = reader.submit(next, batches, None)
-        while batch := pending.result():
-            pending = reader.submit(next, batches, None)
+@contextmanager
+def _read_ahead(batches: Iterator[Batch]) -> Iterator[Iterator[Batch]]:
+    """The same batches, which another thread starts to read at once."""
+    reader = ThreadPoolExecutor(1)
+    pending = deque(reader.submit(next, batches, None) for _ in range(BATCHES_AHEAD))
+
+    def in_order() -> Iterator[Batch]:
+        while batch := pending.popleft().result():
+            pending.append(reader.submit(next, batches, None))
             yield batch
+
+    try:
+        yield in_order()
+    finally:
+        reader.shutdown(cancel_futures=True)
 
 
 def _as_text(table: pa.Table) -> pa.Table:

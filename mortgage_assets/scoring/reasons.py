@@ -3,12 +3,14 @@
 import math
 from dataclasses import dataclass
 from functools import cache
-from typing import Any, Literal
+from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
 
-from mortgage_assets.models.model import Model
 from mortgage_assets.scoring.fields import Field
+
+if TYPE_CHECKING:
+    from mortgage_assets.models.model import Model
 
 MAX_REASONS = 4
 LEAST_CONTRIBUTIONS = np.array([1e-6, 0.01, 0.01, 0.01])
@@ -90,7 +92,7 @@ class Explainer:
 
     def __init__(
         self,
-        model: Model,
+        model: "Model",
         fields: list[Field],
         wordings: list[Wording],
         baselines: list[dict[str, Any]],

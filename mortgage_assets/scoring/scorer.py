@@ -1,21 +1,25 @@
 """Score applications with a stored version. It needs the version's folder and nothing else, and writes nothing."""
 
+import json
 import os
 from collections.abc import Iterator, Mapping
+from functools import cached_property
 from pathlib import Path
-from typing import Any, overload
+from typing import TYPE_CHECKING, Any, overload
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
 
 from mortgage_assets.errors import UsageError, nearest
-from mortgage_assets.models.model import load_model_file
 from mortgage_assets.models.versions import store
 from mortgage_assets.scoring import results
 from mortgage_assets.scoring.applications import ApplicationReader, Batch
 from mortgage_assets.scoring.decider import Decider, Decisions
 from mortgage_assets.scoring.rules import read_rules
+
+if TYPE_CHECKING:
+    from mortgage_assets.models.model import Model
 
 
 class Scorer:
@@ -35,15 +39,26 @@ class Scorer:
         self.version = self.record.id_of(name)
         """What its decisions carry as `model_version`."""
         self.rules = read_rules(store.verified_file(self.folder, self.record, store.RULES))
-        self.model = load_model_file(store.verified_file(self.folder, self.record, f"{name}.json"))
-        self.decider = Decider(self.model, self.rules.models[name])
-        self.reader = ApplicationReader(self.record.study, self.decider.fields, self.rules.id_column)
+        self._name = name
+        self._model_json = store.verified_file(self.folder, self.record, f"{name}.json").read_bytes()
+        self.reader = ApplicationReader(self.record.study, self.rules.models[name].fields, self.rules.id_column)
         self.is_approved = False
         """Set where it is opened through a home in which it is the approved version."""
 
+    @cached_property
+    def model(self) -> "Model":
+        """Built on first use: its libraries are slow to import, and a file can be read meanwhile."""
+        from mortgage_assets.models.model import Model
+
+        return Model.from_json(json.loads(self._model_json))
+
+    @cached_property
+    def decider(self) -> Decider:
+        return Decider(self.model, self.rules.models[self._name])
+
     def __repr__(self) -> str:
         standing = "approved" if self.is_approved else "not known to be approved"
-        return f"<Scorer {self.version} of {self.record.study}: {self.model.name}, {standing}>"
+        return f"<Scorer {self.version} of {self.record.study}: {self._name}, {standing}>"
 
     @property
     def threshold(self) -> float:

@@ -10,8 +10,9 @@ from mortgage_assets import load_model
 from mortgage_assets.errors import MortgageError
 from mortgage_assets.models.interface import fitted_names
 from mortgage_assets.scoring.one_loan import explain
+from mortgage_assets_tests.loan_files import origination
 from mortgage_assets_tests.scoring.helpers import STRONG, WEAK, command, loans, rebuild
-from mortgage_assets_tests.support import origination, query, value
+from mortgage_assets_tests.support import query, value
 
 
 def records(frame):
