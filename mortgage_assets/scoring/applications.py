@@ -18,7 +18,6 @@ import pyarrow.compute as pc
 
 from mortgage_assets.errors import MortgageError
 from mortgage_assets.scoring.fields import Field
-from mortgage_assets.sources.identify import identify
 from mortgage_assets.sources.interface import SOURCES
 from mortgage_assets.sources.reading import columns
 from mortgage_assets.sources.reading.cells import column_key
@@ -190,6 +189,8 @@ class ApplicationReader:
 
 def source_applications(path: Path) -> dict[str, list[Iterator[pa.Table]]]:
     """By the name of a source, the rows of each of its files of applications that is in this file."""
+    from mortgage_assets.sources.identify import identify  # It loads Numba, which an own table does not need.
+
     with tempfile.TemporaryDirectory() as scratch:
         members, problems, _ = identify(path, Path(scratch))
     found: dict[str, list[Iterator[pa.Table]]] = {}

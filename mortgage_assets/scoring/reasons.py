@@ -1,7 +1,7 @@
 """Adverse action reasons: only what really raised this applicant's risk, in a sentence that is true of them."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cache
 from typing import TYPE_CHECKING, Any, Literal
 
@@ -45,8 +45,8 @@ class Wording:
     """A number under the first is too low, and one of the second or more too high. None is no limit."""
     direction: int = 0
     """1 if every number that raises the risk is too high, and -1 if too low."""
-    is_generic: bool = False
-    """Neither the column's role nor the user worded it."""
+    generic_cases: list[str] = field(default_factory=list)
+    """The cases that neither the column's role nor the user worded."""
 
     def case(self, own: Field, cell: float) -> Case:
         if math.isnan(cell):

@@ -67,7 +67,13 @@ def word(feature: Feature, given: dict[str, str], safe_from: float | None, safe_
     else:
         other = f"{start} of {{value}} raises the risk in combination with the rest of the application"
     unknown = given.get(f"{name}_unknown") or feature.reason_if_unknown or f"{start} not available"
-    is_worded = own or f"{name}_high" in given or f"{name}_low" in given or feature.reason or too_high or too_low
+    is_worded = {
+        "unknown": feature.role or f"{name}_unknown" in given,
+        "special": feature.role or f"{name}_unknown" in given,
+        "high": own or too_high or f"{name}_high" in given,
+        "low": own or too_low or f"{name}_low" in given,
+        "other": own or (feature.reason if feature.kind == "category" else feature.role),
+    }
     return Wording(
         group=feature.story or name,
         code=feature.reason_code,
@@ -79,5 +85,5 @@ def word(feature: Feature, given: dict[str, str], safe_from: float | None, safe_
         safe_from=safe_from,
         safe_to=safe_to,
         direction=feature.direction,
-        is_generic=not is_worded,
+        generic_cases=[case for case in is_worded if not is_worded[case]],
     )

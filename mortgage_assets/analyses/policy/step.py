@@ -35,7 +35,8 @@ APPROVAL_TOLERANCE = 0.05
 ONE_SIDED_Z, TWO_SIDED_Z = 1.645, 1.96
 
 
-def _loans(data: Dataset, one_exposure: float | None) -> Loans:
+def loans_of(data: Dataset, one_exposure: float | None) -> Loans:
+    """Every row's outcome, exposure and weight. A loan without an amount takes the median."""
     given = data.rows["exposure_usd"]
     exposure = given.fillna(given.median() if given.notna().any() else cutoffs.EQUAL_EXPOSURE_USD).to_numpy(float)
     return Loans(
@@ -53,7 +54,7 @@ def _probability_under(stage: Stage, score: float) -> float:
     return read_model(stage.inputs, stage.key, champion).probability_at(math.ceil(score) - 0.5)
 
 
-def _cut_off(
+def choose_cut_off(
     stage: Stage, entry: Entry, costs: Costs, p: np.ndarray, loans: Loans, is_open: np.ndarray
 ) -> tuple[str, CutOff]:
     """What sets a model's cut-off, and the cut-off.
@@ -100,7 +101,7 @@ def _cut_off(
 def build(stage: Stage) -> None:
     data = load_dataset(stage.inputs, stage.key)
     lineup, scores = load_lineup(stage.inputs, stage.key), load_predictions(stage.inputs, stage.key)
-    costs, loans = cutoffs.assume(data.study, stage.study.costs), _loans(data, stage.study.costs.ead_usd)
+    costs, loans = cutoffs.assume(data.study, stage.study.costs), loans_of(data, stage.study.costs.ead_usd)
     screening = screen_by_settings(data, stage.study.policy.knock_outs)
     held = np.flatnonzero(data.rows["is_calibration"])
     test = np.flatnonzero(data.rows["split"] == "test")
@@ -113,7 +114,9 @@ def build(stage: Stage) -> None:
         if name == APPROVED:
             policy = approved_policy(stage.home, data, p)
         else:
-            policy = Policy(*_cut_off(stage, entry, costs, held_out, loans.take(held), is_open[held]), screening, p)
+            policy = Policy(
+                *choose_cut_off(stage, entry, costs, held_out, loans.take(held), is_open[held]), screening, p
+            )
         threshold, refer_threshold = policy.cut_off.threshold, policy.cut_off.refer_threshold
         decline_rate = loans.take(held).mean((held_out >= threshold) | policy.screening.is_knocked_out[held])
         illustrative = np.nan

@@ -7,8 +7,8 @@ NEEDS_WORDING = Finding(
     None,
     "remark",
     "low",
-    "Reasons about {features} use the column's name, because its meaning is not known. They are given to {share:.0%} "
-    "of the declined test rows.",
+    "Some reasons about {features} have only a default sentence, made from the column's name. They are given to "
+    "{share:.0%} of the declined test rows.",
     "Write a sentence for each in `reasons.wording` before any notice is sent.",
 )
 NO_CREDIT_SENSE = Finding(

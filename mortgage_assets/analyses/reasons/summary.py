@@ -66,7 +66,7 @@ def summarize(decider: Decider, reasons: pd.DataFrame, train: Dataset, weights: 
         needs_wording, doubt = False, None
         if subject.rule is None and not subject.is_nobody_qualifies:
             own, sentences = decider.fields[subject.column], decider.rules.wordings[subject.column]
-            needs_wording = sentences.is_generic and not own.feature.role
+            needs_wording = sentences.case(own, float(given["cell"].iloc[0])) in sentences.generic_cases
             doubt = _doubt(own, sentences, given["cell"].to_numpy(), train)
         found.append(
             {
