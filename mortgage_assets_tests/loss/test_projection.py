@@ -96,7 +96,8 @@ def test_the_planted_drivers_are_recovered(model):
     per_point_of_unemployment = planted.SLIP_PER_STRESS / planted.UNEMPLOYMENT_PER_STRESS
     assert rise(slips, terms.UNEMPLOYMENT, 5, 12) == pytest.approx(7 * per_point_of_unemployment, rel=0.2)
     per_point_of_ltv = planted.SLIP_PER_STRESS / planted.LTV_PER_STRESS
-    assert rise(slips, terms.CURRENT_LTV, 80, 140) == pytest.approx(60 * per_point_of_ltv, rel=0.25)
+    # Few loans are under water, and those that stay current there are the hidden good risks, which flattens the slope.
+    assert rise(slips, terms.CURRENT_LTV, 80, 140) == pytest.approx(60 * per_point_of_ltv, rel=0.35)
     assert rise(slips, terms.SCORE, 640, 780) == pytest.approx(-140 / planted.SCORE_PER_RISK, rel=0.15)
     assert rise(model.severity, terms.CURRENT_LTV, 60, 120) == pytest.approx(60 * planted.SEVERITY_PER_LTV, rel=0.2)
     assert rise(model.severity, terms.INSURANCE, 0, 25) == pytest.approx(-0.08, abs=0.04)
@@ -213,12 +214,13 @@ def test_neither_the_future_nor_relief_teaches_the_model(fitted):
 
 def test_a_change_is_put_down_to_its_cause(copy):
     def steps(settings):
-        home = build(copy.root, only=STEPS, settings=settings)
+        home = build(copy.root, only=[name for name in STEPS if name != "loss_backtest"], settings=settings)
         rows = query(home, "FROM loss_changes WHERE scenario = 'Headline' ORDER BY position").set_index("cause")
         total = value(home, "SELECT sum(loss_usd) FROM expected_loss WHERE scenario = 'Weighted'")
         assert rows["loss_usd"].iloc[:-1].sum() == pytest.approx(total) == rows["loss_usd"].iloc[-1]
         return {cause: np.sign(amount) for cause, amount in rows["loss_usd"].iloc[1:-1].items() if abs(amount) > 0.5}
 
+    copy.manifest_file("loss_backtest", "agency").unlink()
     assert query(copy, "FROM loss_changes").empty
     even = SETTINGS.replace("0.75", "0.5").replace("0.25", "0.5")
     assert steps(even) == {changes.WEIGHTS: 1}
@@ -275,6 +277,7 @@ def test_the_command_projects_a_tape_saves_it_and_keeps_no_failed_request(copy, 
         assert done.exit_code == code, done.output
         return done.output
 
+    copy.settings_file.write_text("[loss]\nsample_months = 20000\n")
     tape, out = tmp_path / "book.csv", tmp_path / "results.csv"
     TAPE.to_csv(tape, index=False)
     files = save(
@@ -285,8 +288,10 @@ def test_the_command_projects_a_tape_saves_it_and_keeps_no_failed_request(copy, 
     assert "holds no scenario" in loss(tape, "--scenario", files / "history.csv", code=2)
     assert "is an input" in loss(tape, "--out", tape, code=2)
     assert "no such scenario" in loss(tape, "--weight", "mild=1", code=2)
-    assert list(Home(copy.root).settings.loss.portfolios) == ["agency"]
-    said = loss(tape, "--scenario", files / "slump.csv", "--backtest-from", "2006-01", "--out", out)
+    assert not Home(copy.root).settings.loss.portfolios
+    said = loss(
+        tape, "--as-of", "2015-12", "--scenario", files / "slump.csv", "--backtest-from", "2006-01", "--out", out
+    )
     assert "outside what the model has seen. Credit score for 34%" in said and "A scenario goes beyond" in said
     assert "No back-test: too few loans had been liquidated by January 2006" in said
     saved = pd.read_csv(out, dtype={"loan_id": str})

@@ -22,7 +22,7 @@ _STEPS = (
         "The scenarios that a portfolio is projected under, and their weights.",
         version=1,
         tables=(tables.LOSS_SCENARIOS,),
-        reads_all=("economy",),
+        reads_all=("economy", "histories"),
         files=f"{_HERE}.request:scenario_hashes",
         settings=("loss.portfolios",),
     ),

@@ -121,6 +121,6 @@ def _simulated_inputs(stage: Stage, portfolio: Portfolio, scenarios: Scenarios) 
     inputs = {
         "the loan histories": portfolio.is_simulated,
         "the economic series": stage.inputs.read(ECONOMIC_SERIES, columns=["is_simulated"])["is_simulated"].any(),
-        "the scenarios": scenarios.is_simulated,
+        "the scenarios": scenarios.are_simulated,
     }
     return [words for words, is_simulated in inputs.items() if is_simulated]

@@ -69,12 +69,12 @@ class Effects(NamedTuple):
 
 
 @compiled(inline="always")
-def _row(steps: float, table: np.ndarray) -> int:
+def _row(steps: float, rows: int) -> int:
     """The nearest row of a table of effects."""
-    return int(min(max(steps + 0.5, 0.0), table.shape[0] - 1.0))
+    return int(min(max(steps + 0.5, 0.0), rows - 1.0))
 
 
-@compiled(error_model="numpy")
+@compiled(error_model="numpy", fastmath={"contract", "reassoc", "nsz"})
 def roll_forward(
     loans: Loans, effects: Effects, prices: np.ndarray, unemployment: np.ndarray, mortgage_rate: np.ndarray, months: int
 ) -> tuple[np.ndarray, np.ndarray]:
@@ -83,11 +83,13 @@ def roll_forward(
     Returns:
         Sums by month, with the columns of `MONTHLY`, and sums by loan, with those of `BY_LOAN`.
     """
+    by_ltv, by_jobs, by_incentive, by_age, by_burnout, ltv_on_severity, destinations = effects
     monthly = np.zeros((months, len(MONTHLY)))
     by_loan = np.zeros((len(loans.balance), len(BY_LOAN)))
     chance = np.empty(EQUATION_COUNT)
     now = np.empty(OPEN_COUNT)
-    later = np.empty(OPEN_COUNT)
+    worsens = np.empty(OPEN_COUNT)
+    improves = np.empty(OPEN_COUNT)
     for loan in range(len(loans.balance)):
         area = loans.area[loan]
         balance = loans.balance[loan]
@@ -96,29 +98,34 @@ def roll_forward(
         payment = balance * interest / -np.expm1(-term * np.log1p(interest)) if interest > 0 else balance / term
         ltv_per_dollar = loans.current_ltv[loan] / balance
         burnout = loans.burnout[loan]
+        first_age = loans.age[loan]
+        note_rate = loans.rate_pct[loan]
+        refinance_below = loans.refinance_below_pct[loan]
+        lasting_odds = loans.odds[loan]
+        lasting_severity = loans.severity[loan]
         discount = 1.0
         is_open = 1.0
         now[:] = 0
         now[loans.status[loan]] = 1
         for month in range(min(term, months)):
             # The drivers at the start of the month.
-            age = loans.age[loan] + month
-            if month > 0 and age >= BURNOUT_FROM_AGE and mortgage_rate[month] < loans.refinance_below_pct[loan]:
+            age = first_age + month
+            if month > 0 and age >= BURNOUT_FROM_AGE and mortgage_rate[month] < refinance_below:
                 burnout += 1
-            incentive = loans.rate_pct[loan] - mortgage_rate[month]
-            ltv_row = _row(balance * ltv_per_dollar / prices[area, month] * (1 / LTV_STEP), effects.ltv)
-            job_row = _row(unemployment[area, month] * (1 / RATE_STEP), effects.unemployment)
-            incentive_row = _row((incentive - LOWEST_INCENTIVE) * (1 / RATE_STEP), effects.incentive)
-            age_row = _row(age, effects.age)
-            burnout_row = _row(burnout, effects.burnout)
+            incentive = note_rate - mortgage_rate[month]
+            ltv_row = _row(balance * ltv_per_dollar / prices[area, month] * (1 / LTV_STEP), len(by_ltv))
+            job_row = _row(unemployment[area, month] * (1 / RATE_STEP), len(by_jobs))
+            incentive_row = _row((incentive - LOWEST_INCENTIVE) * (1 / RATE_STEP), len(by_incentive))
+            age_row = _row(age, len(by_age))
+            burnout_row = _row(burnout, len(by_burnout))
             for equation in range(len(chance)):
                 odds = (
-                    loans.odds[loan, equation]
-                    * effects.ltv[ltv_row, equation]
-                    * effects.unemployment[job_row, equation]
-                    * effects.incentive[incentive_row, equation]
-                    * effects.age[age_row, equation]
-                    * effects.burnout[burnout_row, equation]
+                    lasting_odds[equation]
+                    * by_ltv[ltv_row, equation]
+                    * by_jobs[job_row, equation]
+                    * by_incentive[incentive_row, equation]
+                    * by_age[age_row, equation]
+                    * by_burnout[burnout_row, equation]
                 )
                 chance[equation] = odds / (1 + odds)
 
@@ -126,29 +133,29 @@ def roll_forward(
             liquidated = 0.0
             prepaid = 0.0
             for state in range(OPEN_COUNT):
-                later[state] = 0
-            for state in range(OPEN_COUNT):
                 first = state * MOVE_COUNT
                 liquidates = now[state] * chance[first + LIQUIDATES]
                 rest = now[state] - liquidates
                 prepays = rest * chance[first + PREPAYS]
                 rest -= prepays
-                worsens = rest * chance[first + WORSENS]
-                rest -= worsens
-                improves = rest * chance[first + IMPROVES]
+                worsens[state] = rest * chance[first + WORSENS]
+                rest -= worsens[state]
+                improves[state] = rest * chance[first + IMPROVES]
+                now[state] = rest - improves[state]
                 liquidated += liquidates
                 prepaid += prepays
-                later[state] += rest - improves
-                for other in range(OPEN_COUNT):
-                    later[other] += (worsens if other > state else improves) * effects.destinations[state, other]
             stays_open = 0.0
             for state in range(OPEN_COUNT):
-                now[state] = later[state]
-                stays_open += later[state]
+                arrives = now[state]
+                for origin in range(OPEN_COUNT):
+                    moved = worsens[origin] if origin < state else improves[origin]
+                    arrives += moved * destinations[origin, state]
+                now[state] = arrives
+                stays_open += arrives
 
             is_last = month == term - 1
             next_balance = 0.0 if is_last else balance * (1 + interest) - payment
-            severity = min(max(loans.severity[loan] + effects.ltv_on_severity[ltv_row], 0.0), MOST_SEVERITY)
+            severity = min(max(lasting_severity + ltv_on_severity[ltv_row], 0.0), MOST_SEVERITY)
             loss = liquidated * balance * severity
             discount /= 1 + interest
 

@@ -6,7 +6,14 @@ import pandas as pd
 
 from mortgage_assets.analyses.loss import queries
 from mortgage_assets.analyses.loss.tables import LOSS_SCENARIOS, WEIGHTED
-from mortgage_assets.analyses.loss.upstream import AsOf, each_vintage, economy_until, requested, result_of
+from mortgage_assets.analyses.loss.upstream import (
+    AsOf,
+    each_vintage,
+    economy_until,
+    has_simulated_histories,
+    requested,
+    result_of,
+)
 from mortgage_assets.errors import MortgageError, UsageError, nearest
 from mortgage_assets.sources.economy.files import economic_members
 from mortgage_assets.sources.economy.history import AREAS, WHERE_TO_GET, History, month_name, to_months
@@ -37,7 +44,7 @@ class Scenarios:
     """The month that each was made to start from."""
     weights: dict[str, float]
     """The user's, adding up to 1; empty if there are none."""
-    is_simulated: bool
+    are_simulated: bool
 
     @property
     def headline(self) -> str:
@@ -71,7 +78,9 @@ def build(stage: Stage) -> None:
             "There is no scenario, so the economy only reverts to its long run. Add one with --scenario."
         )
     stage.write(LOSS_SCENARIOS, points[LOSS_SCENARIOS.names[1:]])
-    stage.keep(Scenarios(names, starts, match_weights(settings.weights, names), bool(points["is_simulated"].any())))
+    are_simulated = bool(points["is_simulated"].any())
+    stage.keep(Scenarios(names, starts, match_weights(settings.weights, names), are_simulated))
+    stage.facts["is_simulated"] = are_simulated or has_simulated_histories(stage)
 
 
 def _from_files(stage: Stage, points: pd.DataFrame) -> pd.DataFrame:

@@ -147,9 +147,7 @@ def _national(table: pd.DataFrame) -> pd.Series:
 
 
 def _by_area(table: pd.DataFrame, national: pd.Series, areas: list[str], stand_ins: dict[str, str]) -> np.ndarray:
-    rows = []
-    for area in areas:
-        source = area if area in table else stand_ins.get(area)
-        values = _extended(table[source], national) if source in table else national
-        rows.append(values.ffill().bfill().to_numpy())
-    return np.array(rows)
+    """Areas by months. Beyond its own series an area keeps its gap to the nation, and without one it has no gap."""
+    sources = [area if area in table else stand_ins.get(area, area) for area in areas]
+    gaps = table.reindex(columns=sources).sub(national, axis=0).ffill().bfill().fillna(0)
+    return gaps.add(national, axis=0).ffill().bfill().to_numpy().T
