@@ -90,30 +90,6 @@ def shap_xgboost(folder: Path):
     return lambda: model.get_booster().predict(DMatrix(X), pred_contribs=True), lambda _: None
 
 
-def make_study(folder: Path, seed: int) -> None:
-    X, y = table(folder, 200_000)
-    X.round(4).assign(bad=y.astype(int)).to_csv(folder / "own.csv", index=False)
-    table(folder, 1_000_000, 1)[0].round(4).to_csv(folder / "new.csv", index=False)
-    command = [MORTGAGE, "study", folder / "own.csv", "--outcome", "bad", "--bad", "1", "--home", folder / "home"]
-    subprocess.run(command, check=True, capture_output=True)
-
-
-def score_ours(folder: Path):
-    out = folder / "out" / "decisions.csv"
-    command = [MORTGAGE, "score", folder / "new.csv", "--model", "xgboost", "--out", out, "--home", folder / "home"]
-    return partial(subprocess.run, command, check=True, capture_output=True), lambda _: None
-
-
-def score_xgboost(folder: Path):
-    from xgboost import DMatrix
-
-    from mortgage_assets import load_model
-
-    booster = load_model("own", "xgboost", folder / "home").model.estimator.booster_
-    rows = DMatrix(pd.read_csv(folder / "new.csv").to_numpy())
-    return partial(booster.predict, rows, pred_contribs=True), lambda _: None
-
-
 def _scored(folder: Path):
     X, y = table(folder, 1_000_000)
     return y, X["x0"].to_numpy() / 45 + X["x10"].to_numpy() / 9

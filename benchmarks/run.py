@@ -48,7 +48,20 @@ ROWS = {
     ),
     "shap4": (partial(modelling.make_trees, 4), EQUAL, SHAP),
     "shap6": (partial(modelling.make_trees, 6), EQUAL, SHAP),
-    "score": (modelling.make_study, EQUAL, {"ours": modelling.score_ours, "XGBoost": modelling.score_xgboost}),
+    "study": (
+        partial(modelling.make_whole_study, 200_000),
+        np.greater_equal,
+        {"ours": modelling.study_ours, "optbinning and LightGBM": modelling.study_script},
+    ),
+    "study600": (partial(modelling.make_whole_study, 600), EQUAL, {"ours": modelling.study_ours}),
+    "wide": (
+        None,
+        EQUAL,
+        {
+            "ours": partial(modelling.wide_scorecard, 100),
+            "ours, 1,000 columns": partial(modelling.wide_scorecard, 1000),
+        },
+    ),
     "bootstrap": (None, EQUAL, {"ours": modelling.bootstrap_ours, "scikit-learn": modelling.bootstrap_sklearn}),
     "groups": (
         None,

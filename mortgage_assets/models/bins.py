@@ -145,7 +145,7 @@ def exact(value: float) -> str:
 
 def as_text(value: Any) -> str:
     """A category's text. One blank makes pandas turn whole codes into floats, so 1.0 is the code 1."""
-    return exact(value) if isinstance(value, float | np.floating) else str(value)
+    return exact(float(value)) if isinstance(value, float | np.floating) else str(value)
 
 
 def as_numbers(column: pd.Series) -> np.ndarray:

@@ -31,7 +31,10 @@ class Profile:
     categories: list[str] | None = None
     """Commonest first."""
     counts: list[int] = field(default_factory=list)
+    """The rows in each frozen bin. With weights, the weighted shares of the effective sample size."""
     special: list[float] = field(default_factory=list)
+    learned_special: list[float] = field(default_factory=list)
+    """The special values that enough training rows had to learn from."""
 
     @cached_property
     def bins(self) -> Bins:
@@ -40,12 +43,6 @@ class Profile:
             return Bins(self.name, "frozen", self.edges, self.special)
         singles = [[text] for text in self.categories[:DRIFT_CATEGORIES]]
         return Bins(self.name, "frozen", groups=[*singles, self.categories[DRIFT_CATEGORIES:]])
-
-    @property
-    def learned_special(self) -> list[float]:
-        """The special values that enough training rows had to learn from."""
-        counts = self.counts[self.bins.ordinary : self.bins.missing]
-        return [value for value, rows in zip(self.special, counts, strict=True) if rows >= MIN_PEOPLE]
 
     def count(self, column: pd.Series) -> np.ndarray:
         """The rows in each frozen bin."""
@@ -63,7 +60,7 @@ class Profile:
         return {"missing_unseen": missing_unseen, "out_of_range": is_outside}
 
 
-def profile(feature: Feature, column: pd.Series) -> Profile:
+def profile(feature: Feature, column: pd.Series, weights: np.ndarray | None = None) -> Profile:
     """Describe a feature from its column in the training rows."""
     has_missing = bool(column.hasnans)
     if feature.kind == "category":
@@ -73,12 +70,15 @@ def profile(feature: Feature, column: pd.Series) -> Profile:
     else:
         found = Profile(feature.name, None, has_missing, special=sorted(set(feature.special)))
         values = as_numbers(column).astype(float)
+        found.learned_special = [code for code in found.special if (values == code).sum() >= MIN_PEOPLE]
         ordered = np.sort(values[np.isfinite(values) & ~np.isin(values, found.special)])
         if len(ordered):
             found.low = -_upper_limit(-ordered[::-1]) + 0.0
             found.high = _upper_limit(ordered)
             found.typical, found.edges = _median_and_deciles(ordered)
-    found.counts = found.count(column).tolist()
+    effective_weights = None if weights is None else weights * weights.sum() / (weights @ weights)
+    counts = np.bincount(found.bins.locate(column), effective_weights, found.bins.size)
+    found.counts = counts.round().astype(int).tolist()
     return found
 
 

@@ -59,7 +59,7 @@ def build(stage: Stage) -> None:
         "is_simulated": data.study.is_simulated,
     }
     features = data.study.features
-    profiles = [profile(feature, train.X[feature.name]) for feature in features]
+    profiles = [profile(feature, train.X[feature.name], train.weights) for feature in features]
     scale = Scale.of(stage.study.scorecard)
     model = Model(stage.step.name, features, profiles, estimator, calibration, provenance, scale)
     _check_directions(stage, model, train.inputs)

@@ -8,10 +8,11 @@ from mortgage_assets.models.boosting.libraries import Recipe
 from mortgage_assets.models.calibration import calibrate
 from mortgage_assets.models.folds import validation_folds
 from mortgage_assets.models.model import read_model
+from mortgage_assets.models.profile import profile
 from mortgage_assets.models.weights import evidence_weights
 from mortgage_assets.stats.ranking import auc
 from mortgage_assets.studies.dataset import Dataset, Study, load_dataset
-from mortgage_assets.studies.features import infer_features
+from mortgage_assets.studies.features import Feature, infer_features
 from mortgage_assets_tests.support import applicants, study
 
 
@@ -82,3 +83,9 @@ def test_upweighted_training_is_calibrated_back_and_a_new_scale_needs_no_search(
     after = read_model(study(home, table, "xgboost", extra=weighted + "scorecard.pdo = 40"), "own", "xgboost")
     assert (after.probability(X) == before.probability(X)).all()
     assert np.abs((after.points(X) - 600) - 2 * (before.points(X) - 600)).max() <= 1
+
+
+def test_a_profile_counts_the_weighted_population():
+    column = pd.Series(["Retail"] * 100 + ["Broker"] * 50)
+    counts = profile(Feature("channel", "category", "channel"), column, np.where(column == "Broker", 6.0, 1.0)).counts
+    assert counts[:2] == [21, 63]  # One to three, of an effective 84 rows.

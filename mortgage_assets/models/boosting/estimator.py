@@ -169,9 +169,3 @@ class TreeExplainer(Explainer):
 
     def of_one(self, application: Application) -> np.ndarray:
         return np.asarray(self._shapley.values(self._estimator.encoder_.encode_one(application))[0])
-
-
-def encode(  # TRANSITIONAL
-    features: list[Feature], profiles: list[Profile], X: pd.DataFrame, seed: int | None = None
-) -> np.ndarray:
-    return Encoder(features, profiles, {}).encode(X, seed)[:, : len(features)]

@@ -100,8 +100,3 @@ def _in_blocks(matrix: np.ndarray) -> np.ndarray:
     padded = np.zeros((math.ceil(rows / kernel.BLOCK) * kernel.BLOCK, columns), np.float32)
     padded[:rows] = matrix
     return np.ascontiguousarray(padded.reshape(-1, kernel.BLOCK, columns).transpose(0, 2, 1))
-
-
-def shapley_values(estimator: Any, X: Any, reference: Any) -> tuple[Any, float]:  # TRANSITIONAL
-    explainer = estimator.explainer(estimator.baseline(reference))
-    return explainer.values(X), explainer.base

@@ -135,7 +135,7 @@ class Scorecard(ClassifierMixin, BaseEstimator, AdditiveEstimator):
         first_bins = next(iter(self.bins_.values()))
         values = self.values_ or {first_bins.name: [0.0] * first_bins.size}  # Some feature must carry the base points.
         base = self.offset_ + self.factor_ * (slope * self.intercept_ - shift)
-        shares = [round(base / len(values))] * len(values)
+        shares: list[float] = [round(base / len(values))] * len(values)
         shares[0] += base - sum(shares)
         self.points_ = {
             name: [round(share + self.factor_ * slope * value) for value in values[name]]

@@ -139,7 +139,7 @@ def _collinear(features: list[Binned], woe: np.ndarray, weights: np.ndarray, max
     covariance = np.cov(woe, aweights=weights, bias=True) + 1e-12 * np.eye(len(features))
     correlation = covariance / np.sqrt(np.outer(covariance.diagonal(), covariance.diagonal()))
     information = [binned.bins.information_value for binned in features]
-    removed = {}
+    removed: dict[str, str] = {}
     kept = list(range(len(features)))
     while True:
         inverse = np.linalg.inv(correlation[np.ix_(kept, kept)] + 1e-9 * np.eye(len(kept)))
