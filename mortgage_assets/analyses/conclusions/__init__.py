@@ -13,7 +13,7 @@ _STEP = Step(
     tables=(tables.CONCLUSIONS, tables.RECOMMENDATIONS),
     needs=("study_dataset",),
     uses=(EVERY_STEP,),
-    settings=("kind", "lender", "fairness.audited_elsewhere"),
+    settings=("kind", "fairness.audited_elsewhere"),
     findings=findings.ALL,
 )
 ANALYSES = (Analysis("conclusions", (_STEP,)),)

@@ -2,9 +2,11 @@
 
 import pandas as pd
 
+from mortgage_assets.analyses import treatment
 from mortgage_assets.analyses.conclusions import findings, tables
 from mortgage_assets.analyses.conclusions.result import Conclusions, Raised, Recorded, decide
 from mortgage_assets.analyses.performance.review import Review
+from mortgage_assets.analyses.treatment.result import Examined
 from mortgage_assets.studies.dataset import Study, load_study
 from mortgage_assets.warehouse.finding import FINDINGS, Question
 from mortgage_assets.warehouse.stage import Stage
@@ -34,8 +36,8 @@ def _subjects(stage: Stage, study: Study, review: Review | None, earlier: list[R
     was_screened = any(finding.question == "treatment" and finding.effect != "remark" for finding in earlier)
     may_apply = study.is_decision or _steps_not_run(stage, "treatment")
     if is_examination or was_screened or (study.attributes and may_apply):
-        whose = f"lender {stage.study.lender}'s" if stage.study.lender else "the observed"
-        subjects["treatment"] = f"{whose} {'decisions and prices' if study.is_decision else 'prices'}"
+        examined = stage.inputs.result(treatment.STEP.name, stage.key, Examined)
+        subjects["treatment"] = examined.subject if examined else "the lender's own decisions and prices"
     return subjects
 
 

@@ -1,5 +1,6 @@
 """The first screen: the conclusions, a few figures, one picture and the main gaps. It derives from the findings."""
 
+from dataclasses import replace
 from typing import Any
 
 import pandas as pd
@@ -16,6 +17,7 @@ from mortgage_assets.analyses.performance.review import Review
 from mortgage_assets.analyses.performance.section import bands_chart, review_of
 from mortgage_assets.analyses.performance.tables import CALIBRATION_BANDS, METRICS
 from mortgage_assets.analyses.policy.tables import CUTOFF_RESULTS
+from mortgage_assets.analyses.treatment import summary as examination
 from mortgage_assets.report.elements import Block, Grid, capital, interval
 from mortgage_assets.report.page import Answer, Page, Remark
 from mortgage_assets.report.results import Results
@@ -41,26 +43,29 @@ def question(results: Results) -> str:
     """What the study is about, in a sentence or two."""
     source, study = SOURCES[results.study.source], results.study
     rows = capital(source.title) if source.families else f"Rows of {', '.join(study.inputs)}"
-    score = f" The score under review is {study.score_column}." if study.score_column else ""
-    return f"{rows}. {'A denial' if study.is_decision else 'A bad outcome'} is: {study.outcome}.{score}"
+    sentences = [f"{rows}."]
+    if not study.is_decision:
+        sentences.append(f"A bad outcome is: {study.outcome}.")
+    elif results.settings.outcome:
+        sentences.append(f"The outcome is the lender's decision, and a denial is: {study.outcome}.")
+    if study.score_column:
+        sentences.append(f"The score under review is {study.score_column}.")
+    return " ".join([*sentences, study.population_note]).strip()
 
 
 def _conclusion_cards(results: Results) -> list[Answer]:
-    return [
-        Answer(f"{TITLES[one.question]} of {one.subject}", HEADLINES[one.result], one.reason, one.result)
-        for one in conclusions(results).questions
-    ]
+    return [Answer(one.topic, HEADLINES[one.result], one.reason, one.result) for one in conclusions(results).questions]
 
 
 def _cutoff_figure(results: Results, review: Review, rows: int) -> Answer:
     chosen = results.one(CUTOFF_RESULTS, model=review.subject, dimension="all", policy="chosen")
     if not review.is_fitted and results.settings.cutoff is not None:
         rule = f"At your cut-off of {results.settings.cutoff:g}"
-    elif not review.is_probability:
-        rule = "At an assumed cut-off, as none was given"
     else:
         risk = "probability of denial" if results.study.is_decision else "PD"
         rule = f"Declining from a {risk} of {min(chosen.threshold, 1):.1%}"
+        if not review.is_fitted:
+            rule = f"{rule if review.is_probability else 'At a cut-off'}, which is assumed as you gave none"
     return Answer("Cut-off", f"Approves {chosen.approval_rate:.1%}", f"{rule}, on {rows:,} test rows.")
 
 
@@ -139,15 +144,24 @@ def _beyond_the_cards(results: Results) -> list[Remark]:
     """The findings, without the sentences that a conclusion's card or the recommendation already shows."""
     found, remarks = conclusions(results), []
     said = {first_sentence(one.reason): TITLES[one.question] for one in found.questions}
+    if results.settings.kind == "examination":
+        said |= {first_sentence(card.detail): card.question for card in examination.cards(results)}
     for remark in listed(results):
         opening = first_sentence(remark.message)
-        if opening in found.why:
+        if opening in found.why or remark.message == results.study.population_note:
             continue
         if opening not in said:
             remarks.append(remark)
         elif (rest := remark.message.removeprefix(opening)) or remark.remedy:
             remarks.append(Remark(remark.severity, f"{said[opening]}, as above.{rest}", remark.remedy))
     return remarks
+
+
+def _examination_cards(results: Results) -> list[Answer]:
+    """A card for each main analysis, which does not repeat the conclusion's sentence."""
+    reasons = " ".join(one.reason for one in conclusions(results).questions)
+    cards = examination.cards(results)
+    return [replace(card, detail="See the conclusion.") if card.detail in reasons else card for card in cards]
 
 
 def _banner(results: Results) -> str:
@@ -161,7 +175,9 @@ def first_screen(results: Results) -> Page:
     """The study's page without its sections."""
     found, review, cards = conclusions(results), review_of(results), figures(results)
     lead: list[Block] = [bands_chart(results, review)] if review and cards else []
-    if gaps := gap_table(results):
+    if results.settings.kind == "examination":
+        cards, lead = _examination_cards(results), examination.picture(results)
+    elif gaps := gap_table(results):
         lead.append(gaps)
     return Page(
         results.name,

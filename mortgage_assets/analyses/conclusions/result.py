@@ -63,8 +63,12 @@ class Conclusion:
     reason: str
     remedy: str = ""
 
+    @property
+    def topic(self) -> str:
+        return f"{TITLES[self.question]} {'in' if self.question == 'treatment' else 'of'} {self.subject}"
+
     def __str__(self) -> str:
-        return f"{TITLES[self.question]} of {self.subject}: {self.result}. {self.reason}"
+        return f"{self.topic}: {self.result}. {self.reason}"
 
 
 @dataclass(frozen=True)
@@ -93,7 +97,7 @@ def conclude(question: Question, subject: str, findings: Iterable[Recorded]) -> 
             reason = first_sentence(found[0].message)
             others = sum(finding.is_open for finding in bearing) - 1
             if others:
-                reason += f" {others} more {'finding is' if others == 1 else 'findings are'} open."
+                reason += " One more finding is open." if others == 1 else f" Another {others} findings are open."
             return Conclusion(question, subject, result, reason, found[0].remedy)
     if evidence := [first_sentence(finding.message) for finding in bearing if finding.effect == "clear"]:
         return Conclusion(question, subject, "clear", " ".join(dict.fromkeys(evidence)))

@@ -18,7 +18,9 @@ MOST_ROWS_WORTH_NAMING = 10_000_000
 
 
 def say_scope(scope: str, rows: int, study: Study) -> str:
-    return f"all {rows:,} rows" if scope == EVERY_ROW or study.unfit else f"{rows:,} test rows"
+    if scope == EVERY_ROW:
+        return f"all {rows:,} rows"
+    return f"{rows:,} rows with an outcome" if study.unfit else f"{rows:,} test rows"
 
 
 def _comparisons(evidence: Evidence, study: Study) -> pd.DataFrame:
@@ -100,7 +102,14 @@ def _left_open(gaps: pd.DataFrame, evidence: Evidence, study: Study, limits: Fai
     return found
 
 
-def assess(evidence: Evidence, study: Study, title: str, is_fitted: bool, limits: FairnessSettings) -> list[Raised]:
+def assess(
+    evidence: Evidence,
+    study: Study,
+    title: str,
+    is_fitted: bool,
+    limits: FairnessSettings,
+    is_cutoff_assumed: bool = False,
+) -> list[Raised]:
     """The findings on a model's decisions and calibration by group.
 
     Args:
@@ -109,14 +118,17 @@ def assess(evidence: Evidence, study: Study, title: str, is_fitted: bool, limits
         title: The model's name inside a sentence.
         is_fitted: False for the user's own score, whose inputs are unknown.
         limits: What is material, and what the user has recorded in writing.
+        is_cutoff_assumed: The user brought a score but not its cut-off.
     """
     gaps, scope = _comparisons(evidence, study), say_scope(evidence.scope, evidence.rows, study)
+    if is_cutoff_assumed:
+        scope += " at an assumed cut-off"
     found = _on_calibration(evidence.calibration, title, is_fitted) + _on_decisions(gaps, scope, limits)
     left_open = _left_open(gaps, evidence, study, limits)
     if left_open and limits.audited_elsewhere.strip():
         left_open = [Raised(findings.SETTLED_ELSEWHERE, {"where": limits.audited_elsewhere.strip()})]
     found += left_open
     if all(raised.kind.effect == "remark" for raised in found):
-        calibration = "" if study.is_decision else " or overstated risk on all rows"
+        calibration = "" if study.is_decision else ", and none has its risk overstated"
         found.append(Raised(findings.SETTLED, {"scope": scope, "calibration": calibration}))
     return found

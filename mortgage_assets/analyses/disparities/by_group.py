@@ -85,9 +85,9 @@ def group_metrics(
             estimate = Estimate(gap, gap - Z * error, gap + Z * error)
             found["score_gap"] = Tested(rows, estimate, float(two_sided_p(gap, error)))
         for metric, tested in found.items():
-            p_value = np.nan if name == attribute.reference else tested.p_value
+            against_control = np.nan if name == attribute.reference else tested.p_value
             which = {"attribute": attribute.name, "group_name": name, "metric": metric}
-            yield {**which, **tested.estimate._asdict(), "n": tested.n, "p_value": p_value}
+            yield {**which, **tested.estimate._asdict(), "n": tested.n, "p_value": against_control}
 
 
 def group_curves(test: Dataset, attribute: Attribute, p: np.ndarray, thresholds: np.ndarray) -> Iterator[pd.DataFrame]:

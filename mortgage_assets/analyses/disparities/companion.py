@@ -12,7 +12,6 @@ from mortgage_assets.analyses.performance.review import load_review
 from mortgage_assets.analyses.policy.cutoffs import ILLUSTRATIVE_DECLINES, shown_thresholds, threshold_declining
 from mortgage_assets.analyses.policy.tables import CUTOFFS
 from mortgage_assets.errors import Skip
-from mortgage_assets.models.general import baseline_classifier
 from mortgage_assets.sources.interface import SOURCES
 from mortgage_assets.stats.ranking import auc
 from mortgage_assets.studies import protected
@@ -49,6 +48,8 @@ def build(stage: Stage) -> None:
     features = [feature for feature in data.study.features if feature.name in applicants.shared_features]
     if not features:
         raise Skip(f"the study shares no feature with {applicants.title}")
+    from mortgage_assets.models.general import baseline_classifier  # Slow to import, and seldom needed.
+
     data.X = applicants.as_published(data.X)
     train, test = data.split("train"), data.split("test")
     model = baseline_classifier(features).fit(train.X, train.y, sample_weight=train.weights)

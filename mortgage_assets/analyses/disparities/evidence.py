@@ -41,9 +41,29 @@ def _decision_gaps(data: Dataset, is_declined: np.ndarray, rows: np.ndarray, lim
     return rates.compare(counts, data.study.attributes, [], limits)
 
 
-def _is_conclusive(gaps: pd.DataFrame, attributes: list[Attribute]) -> bool:
-    gaps = rates.judged(gaps, attributes)
-    return bool((gaps["verdict"] == "disparity").any() or gaps.loc[gaps["is_main"], "is_settled"].all())
+def _has_disparity(gaps: pd.DataFrame, attributes: list[Attribute]) -> bool:
+    return bool((rates.judged(gaps, attributes)["verdict"] == "disparity").any())
+
+
+def _judged_decisions(
+    data: Dataset, is_declined: np.ndarray, limits: FairnessSettings
+) -> tuple[str, int, pd.DataFrame]:
+    """The scope on which decisions are judged, its number of rows, and its comparisons.
+
+    It is the test set. But decisions need no outcome and cannot be overfitted, so where the test set leaves a main
+    group open it is every row, unless that would hide a disparity which the test set shows.
+    """
+    attributes, is_test = data.study.attributes, (data.rows["split"] == "test").to_numpy()
+    if not attributes:
+        return EVERY_ROW, len(is_test), pd.DataFrame()
+    on_test = _decision_gaps(data, is_declined, is_test, limits)
+    groups = rates.judged(on_test, attributes)
+    is_open = groups["is_main"] & ~groups["is_settled"] & (groups["verdict"] != "disparity")
+    if is_open.any() and not is_test.all():
+        on_all = _decision_gaps(data, is_declined, np.ones(len(is_test), bool), limits)
+        if _has_disparity(on_all, attributes) or not _has_disparity(on_test, attributes):
+            return EVERY_ROW, len(is_test), on_all
+    return "all", int(is_test.sum()), on_test
 
 
 def proxied_gaps(data: Dataset, is_declined: np.ndarray, limits: FairnessSettings) -> pd.DataFrame:
@@ -130,19 +150,9 @@ def group_calibration(data: Dataset, p: np.ndarray, limits: FairnessSettings) ->
 
 
 def gather(data: Dataset, p: np.ndarray, is_declined: np.ndarray, limits: FairnessSettings) -> Evidence:
-    """The evidence on a model, from its probability and decision for each of the study's rows.
-
-    Decisions are judged on the test set. They need no outcome and cannot be overfitted, so where the test set settles
-    nothing they are judged on every row.
-    """
-    scope, rows = "all", (data.rows["split"] == "test").to_numpy()
-    gaps = pd.DataFrame()
-    if data.study.attributes:
-        gaps = _decision_gaps(data, is_declined, rows, limits)
-    if not rows.all() and (gaps.empty or not _is_conclusive(gaps, data.study.attributes)):
-        scope, rows = EVERY_ROW, np.ones(len(p), bool)
-        gaps = _decision_gaps(data, is_declined, rows, limits) if data.study.attributes else gaps
+    """The evidence on a model, from its probability and decision for each of the study's rows."""
+    scope, rows, gaps = _judged_decisions(data, is_declined, limits)
     # Where the outcome is a decision, a gap at equal scores is the lender's, and belongs to `treatment`.
     has_outcome = data.rows["is_bad"].notna().to_numpy() & (not data.study.is_decision)
     calibration = group_calibration(data.take(has_outcome), p[has_outcome], limits)
-    return Evidence(scope, int(rows.sum()), gaps, proxied_gaps(data, is_declined, limits), calibration)
+    return Evidence(scope, rows, gaps, proxied_gaps(data, is_declined, limits), calibration)

@@ -67,7 +67,7 @@ UNSETTLED = Finding(
     "undetermined",
     "high",
     "There are too few rows to show or exclude {what} for {groups}.",
-    "Add rows of these groups{rows}, or record an audit on more applicants in `fairness.audited_elsewhere`.",
+    "Add rows of these groups{rows} and of the control group, or note a larger audit in `fairness.audited_elsewhere`.",
     rule="No main group's result is left open",
 )
 NO_MAIN_GROUP = Finding(
@@ -90,7 +90,7 @@ SETTLED = Finding(
     "model_fairness",
     "clear",
     "note",
-    "No group shows a material disparity on {scope}{calibration}, and each main group is settled.",
+    "No group shows a material disparity on {scope}{calibration}. Each main group is settled.",
 )
 UNJUSTIFIED_PROXY = Finding(
     "unjustified_proxy",
@@ -118,7 +118,7 @@ OBSERVED_DISPARITY = Finding(
     "no_observed_disparity",
     None,
     "remark",
-    "medium",
+    "low",
     "Before any controls, {what} for {gap}{where}.{more}",
     rule="The observed outcomes show no raw disparity",
 )

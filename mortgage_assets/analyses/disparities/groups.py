@@ -12,12 +12,12 @@ from mortgage_assets.analyses.disparities.by_group import Scored, group_curves, 
 from mortgage_assets.analyses.disparities.evidence import gather
 from mortgage_assets.analyses.disparities.tables import EVERY_ROW, NO_ATTRIBUTES, OBSERVED
 from mortgage_assets.analyses.disparities.wording import gap_values, showable
-from mortgage_assets.analyses.disparities.wording import say_group as say_group  # TRANSITIONAL
 from mortgage_assets.analyses.performance.review import Review, Scores, load_scores, subject_margin
 from mortgage_assets.analyses.policy.decisions import declined
 from mortgage_assets.analyses.policy.tables import COST_CURVE, CUTOFFS
 from mortgage_assets.analyses.proxies.tables import PROXY_AUDIT
 from mortgage_assets.errors import Skip
+from mortgage_assets.models.predictions import load_lineup
 from mortgage_assets.stats.ranking import or_ones
 from mortgage_assets.stats.rates import holm
 from mortgage_assets.studies.dataset import Dataset, Population, Study, load_dataset, load_population
@@ -128,7 +128,8 @@ def _review_model(
     found = []
     if review.is_fitted and data.study.protected_features:
         found += inputs.on_protected_features(data, review, subject_margin(stage, review.subject))
-    found += assess(evidence, data.study, review.title, review.is_fitted, limits)
+    is_cutoff_assumed = not review.is_fitted and load_lineup(stage.inputs, stage.key)[review.subject].threshold is None
+    found += assess(evidence, data.study, review.title, review.is_fitted, limits, is_cutoff_assumed)
     found += inputs.on_proxies(stage.inputs.read(PROXY_AUDIT, stage.key), data.study, review, limits.justifications)
     if len(evidence.calibration):
         stage.rule_out(findings.OVERSTATES_RISK, f"{len(evidence.calibration)} groups were tested.")

@@ -67,7 +67,7 @@ def _ratios(results: Results, title: str, rows: pd.DataFrame, rate: str = "Appro
     shown = named(distinct(whole[(whole["verdict"] != "reference") & whole["note"].isna()]))
     if len(shown):
         shown["name"] += shown["n"].map(" ({:,})".format)
-        shown["verdict"] = shown["verdict"].str.replace("_", " ")
+        shown["verdict"] = [reading(row) for row in shown.to_dict("records")]
         ends = [max(0, min(shown["air"].min() - 0.1, 0.78)), max(shown["air"].max() + 0.08, 1.1)]
         x = number("air", f"{rate}: ratio to the control group", ".2f", domain=ends)
         marks = charts.rule("x", 1), charts.rule("x", limits.min_air, 2)
@@ -85,7 +85,7 @@ def _observed(results: Results) -> Iterator[Block]:
     study, rows = results.study, results.table(tables.DISPARITIES, decider=tables.OBSERVED)
     what, rate = ("Observed decisions", "Approved") if study.is_decision else ("Observed performance", "Good outcome")
     yield from _ratios(results, f"{what} on {study.headline}", rows[rows["scope"] == "headline"], rate)
-    yield from _ratios(results, f"{what} over all periods and products", rows[rows["scope"] == "all"], rate)
+    yield from _ratios(results, f"{what} on all rows", rows[rows["scope"] == "all"], rate)
     by_period = rates.judged(showable(rows[rows["scope"] == "period"]), study.attributes)
     by_period = named(distinct(by_period[by_period["is_main"] & by_period["segment"].isin(study.periods)]))
     by_period = by_period.sort_values("segment", key=lambda periods: periods.map(study.periods.index), kind="stable")
@@ -102,7 +102,7 @@ def _calibration(results: Results, review: Review) -> Iterator[Block]:
     if rows.empty:
         return
     limit = results.settings.fairness.max_overstatement
-    x = number("overstatement", "Odds overstated by a factor of", ".2f", type="log", domain=[0.2, 5], clamp=True)
+    x = number("overstatement", "Odds overstated by a factor of", ".2f", type="log", domain=[0.1, 10], clamp=True)
     spec = charts.intervals(rows, x, "name", None, charts.rule("x", 1), charts.rule("x", limit, 2))
     caption = (
         "On every row with an outcome, with 95% intervals. Above 1, a group goes bad less often than its control group "

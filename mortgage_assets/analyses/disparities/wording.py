@@ -13,7 +13,7 @@ _VAGUE_NAMES = {"yes", "no", "true", "false", "joint", "other", "other small gro
 
 
 def say_attribute(attribute: str) -> str:
-    return attribute.replace("_", " ")
+    return attribute.replace("race_ethnicity", "race and ethnicity").replace("_", " ")
 
 
 def say_group(attribute: str, group: str) -> str:
@@ -37,7 +37,8 @@ def showable(rows: pd.DataFrame) -> pd.DataFrame:
 def distinct(rows: pd.DataFrame) -> pd.DataFrame:
     """Each group once, where two attributes, such as race and race with ethnicity, hold the very same people."""
     keys = [key for key in ("decider", "scope", "segment", "group_name", "n") if key in rows]
-    gravest_first = rows.sort_values("verdict", key=lambda verdict: verdict != "disparity", kind="stable")
+    gravity = pd.DataFrame({"is_disparity": rows["verdict"] == "disparity", "gap": rows.get("gap_points", 0)})
+    gravest_first = rows.loc[gravity.sort_values(["is_disparity", "gap"], ascending=False).index]
     return gravest_first.drop_duplicates(keys).sort_index()
 
 
@@ -47,8 +48,9 @@ def say_groups(rows: pd.DataFrame) -> str:
         for row in rows.to_dict("records")
     ]
     names = list(dict.fromkeys(names))
-    others = f" and {len(names) - NAMED_GROUPS} more" if len(names) > NAMED_GROUPS else ""
-    return ", ".join(names[:NAMED_GROUPS]) + others
+    if len(names) > NAMED_GROUPS + 1:
+        names = [*names[:NAMED_GROUPS], f"{len(names) - NAMED_GROUPS} more"]
+    return names[0] if len(names) == 1 else f"{', '.join(names[:-1])} and {names[-1]}"
 
 
 def say_others(rows: pd.DataFrame) -> str:

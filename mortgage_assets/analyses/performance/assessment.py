@@ -109,6 +109,8 @@ def assess(
 
     if all(raised.kind.effect == "remark" for raised in found):
         ratio = f" and its actual-to-expected ratio {say(level, '.2f')}" if level and level_sets_decisions else ""
+        if not level:
+            ratio = ", and as a score in points it has no level to test"
         found.append(Raised(findings.PERFORMS, values | {"level": ratio}))
     return found
 

@@ -71,7 +71,12 @@ def bands_chart(results: Results, review: Review) -> Chart:
     ends["data"] = {"values": charts.records(bands[["band", "low", "high"]])}
     title = f"{capital(results.bad)} rate by score band of {review.title}"
     caption = f"{bands['n'].sum():,} test rows, with 95% intervals."
-    return Chart(title, charts.lines(lines, x, y, "line", ends, points=True), caption)
+    return Chart(title, charts.lines(lines, x, y, "line", ends, points=True), caption, is_wide=True)
+
+
+def _say_verdict(row: Any) -> str:
+    _, _, fault = row["reason"].partition(", but ")
+    return f"{row['verdict']}, as {fault}" if fault else str(row["verdict"])
 
 
 def _comparison(results: Results, review: Review) -> Iterator[Block]:
@@ -93,7 +98,7 @@ def _comparison(results: Results, review: Review) -> Iterator[Block]:
             interval("+.3f", "held_out_gain", "held_out_low", "held_out_high"),
         ),
         "auc_gain": ("On test rows", interval("+.3f", "auc_gain")),
-        "verdict": ("Test verdict", lambda row: f"{capital(row['verdict'])}: {row['reason'].partition('), ')[2]}"),
+        "verdict": ("Test verdict", _say_verdict),
     }
     yield Grid("Gain in AUC over the scorecard, with DeLong's paired 95% intervals", verdicts, columns)
 

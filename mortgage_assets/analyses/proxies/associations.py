@@ -7,7 +7,6 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 from scipy import stats
-from sklearn.model_selection import train_test_split
 
 from mortgage_assets.analyses.disparities import rates
 from mortgage_assets.analyses.disparities.groups import KEYS, observed_counts
@@ -15,7 +14,6 @@ from mortgage_assets.analyses.disparities.tables import NO_ATTRIBUTES
 from mortgage_assets.analyses.disparities.wording import say_attribute, say_group, say_groups, showable
 from mortgage_assets.analyses.proxies.tables import AUDIT_TRAIL, GROUP_PREDICTABILITY, MISSINGNESS, PROXY_AUDIT
 from mortgage_assets.errors import Skip
-from mortgage_assets.models.general import flexible_classifier
 from mortgage_assets.stats.ranking import delong, or_ones
 from mortgage_assets.stats.rates import ALPHA, effective_counts, effective_size, fisher_p, holm
 from mortgage_assets.studies.dataset import Attribute, Dataset, load_dataset, load_population
@@ -83,6 +81,11 @@ def _associations(rows: Dataset, attributes: list[Attribute], strong: float) -> 
 
 
 def _predictability(data: Dataset, attribute: Attribute, seed: int) -> Iterator[dict[str, Any]]:
+    # Slow to import, and not needed by the studies that skip this step.
+    from sklearn.model_selection import train_test_split
+
+    from mortgage_assets.models.general import flexible_classifier
+
     groups, free = data.groups[attribute.name], [replace(feature, direction=0) for feature in data.study.features]
     sizes = groups.value_counts().drop(attribute.not_given, errors="ignore")
     large = list(sizes.index[sizes >= max(MIN_GROUP_ROWS, MIN_PREDICTED_SHARE * len(groups))])
@@ -171,7 +174,7 @@ def build(stage: Stage) -> None:
     missing = _missingness(data.split("train"))
     stage.write(MISSINGNESS, missing)
     telling = showable(missing[missing["p_holm"] < ALPHA])["feature"]
-    where = ", ".join(telling) or "no feature"
-    trail["Missingness"] = f"An unknown value predicts the outcome in {where}. No row is dropped for it."
+    where = f"predicts the outcome in {', '.join(telling)}" if len(telling) else "does not predict the outcome"
+    trail["Missingness"] = f"An unknown value {where}. No row is dropped for it."
     entries = enumerate(trail.items(), start=1)
     stage.write(AUDIT_TRAIL, [{"position": place, "question": q, "answer": answer} for place, (q, answer) in entries])

@@ -149,7 +149,9 @@ class Probe:
             importances.append(self.contributions(model).abs().mean())
         agreement = float(pd.concat(importances, axis=1).corr("spearman").fillna(0).to_numpy().min())
         self.record("ranking_is_stable", "least rank correlation between refits", Estimate(agreement), MIN_AGREEMENT)
-        message = f"Across {len(importances)} refits, the features' rankings correlate by as little as {agreement:.2f}."
+        message = (
+            f"Across {len(importances)} refits, the features' rankings have a least correlation of {agreement:.2f}."
+        )
         return Outcome(agreement >= MIN_AGREEMENT, message)
 
     def directions_make_sense(self) -> Outcome:

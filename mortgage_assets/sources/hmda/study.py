@@ -95,7 +95,7 @@ def choose_years(years: dict[str, Footprint], named: set[str]) -> tuple[list[str
         else:
             sentences.append(f"The year {year} is set aside, as {difference}.")
     if len(chosen) < len(years):
-        sentences.append(f"The study rests on {', '.join(chosen)}. To study the rest, name a `lender` or the years.")
+        sentences.append(f"The study rests on {', '.join(chosen)}. The settings can name other years.")
     return chosen, " ".join(sentences)
 
 
