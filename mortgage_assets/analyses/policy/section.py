@@ -10,6 +10,7 @@ from mortgage_assets.analyses.disparities.tables import GROUP_CURVE
 from mortgage_assets.analyses.performance.review import load_review
 from mortgage_assets.analyses.policy import tables
 from mortgage_assets.analyses.policy.results import PolicyFacts
+from mortgage_assets.models.versions.approval import APPROVED
 from mortgage_assets.report import charts
 from mortgage_assets.report.charts import number
 from mortgage_assets.report.elements import Block, Chart, Columns, Grid, Widget, capital, counted
@@ -126,9 +127,12 @@ def _outcomes(results: Results, model: str, titles: dict[str, str]) -> Iterator[
     rows = counted(own[counts].iloc[0].sum(), "test row")
     yield Grid(f"{capital(titles[model])} on the {rows}", own, columns)
     by_model: Columns = {"model": ("Model", lambda row: capital(titles[row["model"]]))}
+    # A lone test period is the whole test set again. The approved version has a section of its own.
+    parts = every[(every["policy"] == "chosen") & (every["model"] != APPROVED)]
+    parts = parts[parts[counts].sum(axis=1).lt(own[counts].iloc[0].sum()) | (parts["dimension"] == "all")]
     yield Grid(
         "Every model's policy on the test set, by period and region",
-        every[every["policy"] == "chosen"],
+        parts,
         {**by_model, "segment": ("Segment", "{}"), **{name: columns[name] for name in list(columns)[1:]}},
         is_folded=True,
     )

@@ -63,8 +63,13 @@ def _questions(stage: Stage, conclusions: Conclusions, candidate: Candidate, is_
     if conclusions.model == candidate.model or (is_approved and conclusions.model == APPROVED):
         return conclusions.questions
     # They are about the approved version or the user's own score, and the candidate may perform quite otherwise.
-    own = conclude("performance", f"the candidate {candidate.version}", _own_performance(stage, candidate))
-    return [own if question.question == "performance" else question for question in conclusions.questions]
+    subject = f"the candidate {candidate.version}"
+    questions = [conclude("performance", subject, _own_performance(stage, candidate))]
+    questions += [question for question in conclusions.questions if question.question != "performance"]
+    if protected := load_study(stage.inputs, stage.key).protected_features:
+        reason = f"It is fitted on protected attributes: {', '.join(protected)}."
+        questions.append(Conclusion("model_fairness", subject, "concern", reason))
+    return questions
 
 
 def _review(stage: Stage, candidate: Candidate) -> store.Review:
