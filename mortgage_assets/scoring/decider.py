@@ -84,8 +84,9 @@ class Decider:
         is_mistaken = checked.flags["impossible"] | checked.flags["wrong_unit"]
         for number, rule in enumerate(self.rules.knock_outs):  # A mistaken value is not a missing one.
             knock_outs.is_met[:, number] &= ~is_mistaken[:, self.names.index(rule.column)]
-        is_knocked_out = knock_outs.is_met.any(axis=1)
-        decision = self.rules.cut_off.decide(probability, is_knocked_out, knock_outs.is_untested.any(axis=1))
+        is_knocked_out = np.asarray(knock_outs.is_met.any(axis=1))
+        is_untestable = np.asarray(knock_outs.is_untested.any(axis=1))
+        decision = self.rules.cut_off.decide(probability, is_knocked_out, is_untestable)
         is_nonsense = (is_mistaken | checked.flags["missing_required"]).any(axis=1) | checked.is_mostly_absent
         decision[is_nonsense & ~is_knocked_out] = REFER
         reasons = np.full((len(matrix), MAX_REASONS), NO_REASON)

@@ -47,8 +47,9 @@ class Rules:
 
 def read_rules(path: Path) -> Rules:
     stored = read_json(path)
-    models = {name: _model_rules(own) for name, own in stored["models"].items()}
-    return Rules(**stored | {"scale": RatingScale(**stored["scale"]), "models": models})
+    stored["models"] = {name: _model_rules(own) for name, own in stored["models"].items()}
+    stored["scale"] = RatingScale(**stored["scale"])
+    return Rules(**stored)
 
 
 def _model_rules(stored: dict[str, Any]) -> ModelRules:

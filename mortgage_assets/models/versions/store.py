@@ -78,7 +78,8 @@ def lock(home: Home, study: str) -> BaseFileLock:
 def read_version(folder: Path) -> Version:
     try:
         stored = read_json(folder / RECORD)
-        return Version(**stored | {"review": Review(**stored["review"])})
+        stored["review"] = Review(**stored["review"])
+        return Version(**stored)
     except (FileNotFoundError, NotADirectoryError):
         raise UsageError(f"{folder} is not a model version: it has no {RECORD}.") from None
     except (DamagedFile, TypeError, KeyError):
