@@ -10,7 +10,7 @@ from mortgage_assets.errors import MortgageError
 from mortgage_assets.sources.economy.history import AREAS, monthly_history, to_months
 from mortgage_assets.sources.economy.tables import ECONOMIC_SCENARIOS, ECONOMIC_SERIES
 from mortgage_assets.sources.simulate.economy import write_economy
-from mortgage_assets_tests.support import build, problems, real, save
+from mortgage_assets_tests.support import build, problems, real, save, study, value
 
 FED = "Scenario Name,Date,Real GDP growth,Unemployment rate,Mortgage rate,House Price Index (Level)\n"
 HISTORIC = FED + "Actual,2023 Q3,4.9,3.7,7.0,309.3\nActual,2023 Q4,1.5,3.7,7.3,310.5\n"
@@ -23,7 +23,7 @@ def series_of(tmp_path, **files):
 
 
 @pytest.mark.parametrize(
-    ("text", "measure", "area", "date", "value"),
+    ("text", "measure", "area", "date", "first_value"),
     [
         ("NV,2007,3,401.08\nNV,2007,4,390.1\n", "house_price_index", "NV", "2007-07-01", 401.08),
         ("USA,1975,1,60.03\nUSA,1975,2,61\n", "house_price_index", "US", "1975-01-01", 60.03),
@@ -59,10 +59,10 @@ def series_of(tmp_path, **files):
         ),
     ],
 )
-def test_each_layout_is_told_from_its_content(tmp_path, text, measure, area, date, value):
+def test_each_layout_is_told_from_its_content(tmp_path, text, measure, area, date, first_value):
     rows = series_of(tmp_path, download__csv=text)
     first = rows[rows["measure"] == measure].iloc[0]
-    assert (first["area"], str(first["date"]), first["value"]) == (area, date, value)
+    assert (first["area"], str(first["date"]), first["value"]) == (area, date, first_value)
 
 
 def test_the_bls_workbook_loses_its_cities_and_bridges_its_missing_month(tmp_path):
@@ -136,6 +136,11 @@ def test_a_faulty_file_is_refused_with_its_cause(tmp_path, text, message):
         series_of(tmp_path, own__csv=text)
 
 
+def test_a_scenario_without_its_name_is_not_taken_for_history(tmp_path):
+    home = build(tmp_path / "home", save(tmp_path / "files", severe__csv=SEVERE.replace("Severely Adverse", "")))
+    assert home.read(ECONOMIC_SERIES).empty and set(home.read(ECONOMIC_SCENARIOS)["scenario"]) == {"severe"}
+
+
 def test_a_long_gap_is_noted(tmp_path):
     home = build(
         tmp_path / "home", save(tmp_path / "files", own__csv="date,hpi\n2020-01,9\n2020-02,9\n2020-03,9\n2023-01,9\n")
@@ -165,3 +170,16 @@ def test_the_real_files_give_the_worked_current_ltv(tmp_path):
     assert history.unemployment[AREAS.index("NV"), to_months("2020-04")] == 30.5
     assert len(history.own_areas["unemployment_rate"]) == 52
     assert home.read(ECONOMIC_SCENARIOS)["scenario"].nunique() == 3
+
+
+def test_the_economy_experiment_finds_a_planted_series_in_the_published_assets(tmp_path):
+    rng = np.random.default_rng(0)
+    years = np.arange(1995, 2024)
+    jobless = pd.Series(rng.uniform(3, 10, len(years)).round(1), years)
+    lines = "".join(f"{year}-{month:02d}-01,{jobless[year]}\n" for year in years for month in range(1, 13))
+    save(tmp_path / "macro", UNRATE__csv="DATE,UNRATE\n" + lines)
+    table = pd.DataFrame({"credit_score": rng.normal(720, 50, 2500).round(), "year": rng.integers(2000, 2024, 2500)})
+    log_odds = (720 - table["credit_score"]) / 50 + 0.5 * jobless[table["year"] - 1].to_numpy() - 4.5
+    table["bad"] = (rng.logistic(size=2500) < log_odds).astype(int)
+    home = study(tmp_path, table, "experiment_economy", extra="period = 'year'\n")
+    assert value(home, "SELECT value FROM experiment_results WHERE variant LIKE '%UNRATE level'") < -0.05

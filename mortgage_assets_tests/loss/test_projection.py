@@ -11,7 +11,7 @@ from click.testing import CliRunner
 from scipy.special import expit
 
 from mortgage_assets.analyses.loss import PORTFOLIOS, changes, expected, states, tables, terms
-from mortgage_assets.analyses.loss.backtest import Backtest
+from mortgage_assets.analyses.loss.backtest import Backtest, record_result
 from mortgage_assets.analyses.loss.drivers import scheduled_balance, with_drivers
 from mortgage_assets.analyses.loss.fitting import fit_model
 from mortgage_assets.analyses.loss.model import LossModel
@@ -21,6 +21,7 @@ from mortgage_assets.analyses.loss.tape import read_tape
 from mortgage_assets.cli import main
 from mortgage_assets.errors import MortgageError
 from mortgage_assets.pipeline import plan, summary
+from mortgage_assets.pipeline.steps import all_steps
 from mortgage_assets.settings.loss import PortfolioSettings
 from mortgage_assets.sources import inventory
 from mortgage_assets.sources.economy.history import monthly_history, to_months
@@ -29,6 +30,7 @@ from mortgage_assets.sources.simulate import loans as planted
 from mortgage_assets.sources.simulate.economy import write_economy
 from mortgage_assets.sources.simulate.files import write_files
 from mortgage_assets.warehouse.home import Home
+from mortgage_assets.warehouse.stage import Stage
 from mortgage_assets_tests.support import build, query, save, value
 
 AS_OF = int(to_months("2015-12"))
@@ -115,6 +117,13 @@ def test_the_back_test_is_within_15_percent_after_a_downturn_and_beats_the_marko
         f"SELECT sum(loss_usd) FROM freddie_performance WHERE month > {start} AND month <= {start} + INTERVAL 60 MONTH"
     )
     assert result.actual_loss_usd == pytest.approx(value(fitted, losses))
+
+
+def test_a_back_test_that_misses_warns(fitted):
+    result = fitted.result("loss_backtest", "agency", Backtest)
+    stage = Stage(fitted, all_steps()["loss_backtest"], "agency")
+    record_result(stage, replace(result, model_loss_usd=0.8 * result.actual_loss_usd, covers_downturn=False))
+    assert "missed the actual loss by 20.0%" in stage.notes[0] and "cover no downturn" in stage.notes[0]
 
 
 def test_every_month_and_every_breakdown_reconciles(fitted):

@@ -57,8 +57,8 @@ class Backtest:
         return (
             f"Fitted as of {month_name(self.start)}, the model projected {dollars(self.model_loss_usd)} of loss on "
             f"{self.loans:,} agency loans over {self.months} months, against an actual {dollars(self.actual_loss_usd)} "
-            f"({self.error:+.0%}). The plain Markov forecast was off by "
-            f"{self.markov_loss_usd / self.actual_loss_usd - 1:+.0%}."
+            f"({self.error:+.1%}). The plain Markov forecast was off by "
+            f"{self.markov_loss_usd / self.actual_loss_usd - 1:+.1%}."
         )
 
 
@@ -113,13 +113,13 @@ def build(stage: Stage) -> None:
         covers_downturn=ranges[terms.UNEMPLOYMENT.name][1] >= DOWNTURN_UNEMPLOYMENT_PCT
         and ranges[terms.CURRENT_LTV.name][1] >= DOWNTURN_LTV_PCT,
     )
-    _report(stage, result)
+    record_result(stage, result)
 
 
-def _report(stage: Stage, result: Backtest) -> None:
+def record_result(stage: Stage, result: Backtest) -> None:
     stage.keep(result)
     stage.summary.append(f"Back-test: {result}")
-    message = f"The back-test missed the actual loss by {abs(result.error):.0%}; the tolerance is {TOLERANCE:.0%}."
+    message = f"The back-test missed the actual loss by {abs(result.error):.1%}; the tolerance is {TOLERANCE:.0%}."
     if not result.covers_downturn:
         message += " The histories up to its start cover no downturn."
     stage.check("backtest_is_close", abs(result.error) <= TOLERANCE, message)

@@ -57,7 +57,9 @@ def backtest(rows: pd.DataFrame, result: Backtest | None) -> Iterator[Block]:
     )
     rows = rows.assign(series=rows["series"].map(_SERIES)).sort_values(["series", "month"])
     for measure, title in (("default_usd", "defaults"), ("prepaid_usd", "prepayments"), ("loss_usd", "loss")):
-        cumulative = rows.assign(total=rows.groupby("series")[measure].cumsum())
+        totals = rows.groupby("series")[measure].cumsum()
+        # Three digits, so that a month with one sale does not give that loan's amount.
+        cumulative = rows.assign(total=totals.round(2 - int(np.log10(max(totals.max(), 1)))))
         spec = charts.lines(
             cumulative, charts.time("month", "Month"), charts.number("total", "Dollars", "~s"), "series"
         )

@@ -95,13 +95,11 @@ def _trust(stage: Stage, backtest: Backtest | None) -> Answer:
     if backtest is None:
         manifest = stage.inputs.manifest("loss_backtest", stage.key)
         reason = manifest.skipped if manifest else "it has not been run"
-        return Answer(question, "Not tested", f"There is no back-test, because {reason}.", "undetermined")
-    answer = f"{abs(backtest.error):.0%} too {'high' if backtest.error > 0 else 'low'}"
+        return Answer(question, "Not tested", f"There is no back-test, because {reason}.")
+    detail = str(backtest)
     if backtest.noise > TOLERANCE:
-        detail = f"{backtest} With only {backtest.liquidations:,} liquidations, chance could explain a larger miss."
-        is_beyond_chance = abs(backtest.error) > TOLERANCE + 2 * backtest.noise
-        return Answer(question, answer, detail, "concern" if is_beyond_chance else "undetermined")
-    return Answer(question, answer, str(backtest), "clear" if abs(backtest.error) <= TOLERANCE else "concern")
+        detail += f" With only {backtest.liquidations:,} liquidations, chance alone could cause a large miss."
+    return Answer(question, f"{abs(backtest.error):.1%} too {'high' if backtest.error > 0 else 'low'}", detail)
 
 
 def _remarks(stage: Stage) -> list[Remark]:
@@ -131,7 +129,8 @@ def _totals(totals: pd.DataFrame, scenarios: Scenarios) -> Grid:
 
 
 def _segments(segments: pd.DataFrame, headline: str) -> Iterator[Block]:
-    yield f"Tables show {headline}; the `loss_breakdowns` view has every scenario. Small segments are pooled."
+    shown = "your weighted average" if headline == tables.WEIGHTED else headline
+    yield f"Tables show {shown}; the `loss_breakdowns` view has every scenario. Segments under ten loans are pooled."
     for dimension in ("credit_score", "current_ltv"):
         rows = segments[segments["dimension"] == dimension]
         x = charts.number("loss_rate", "Lifetime loss over the segment's balance", ".1%")

@@ -140,7 +140,7 @@ def _first_days(years: pd.Series, periods: pd.Series, months: int) -> pd.Series:
 
 
 def _fhfa(cells: pd.DataFrame, member: Member) -> pd.DataFrame:
-    areas = cells["area"].replace("USA", NATION)
+    areas = cells["area"].str.upper().replace("USA", NATION)
     if member.layout == layouts.FHFA_ZIP:
         areas = areas.str.zfill(3)  # The workbook stores 010 as 10.
     dates = _first_days(cells["year"], cells["quarter"], 3)
@@ -200,6 +200,7 @@ def _one_column_a_measure(cells: pd.DataFrame, member: Member) -> pd.DataFrame:
     if member.layout == layouts.FED:
         publisher = layouts.FED
         rows["period_months"] = 3
+        rows.loc[cells["scenario"] == "", "scenario"] = layouts.file_stem(member)  # Its history says Actual.
     return pd.concat(
         rows.assign(series=f"{publisher} {MEASURE_WORDS[measure]}", measure=measure, value=cells[measure])
         for measure in MEASURES

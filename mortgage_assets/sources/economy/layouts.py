@@ -103,7 +103,7 @@ def _as_first_row(cells: list[str], above: list[list[str]]) -> tuple[str, list[s
     """The same for the files that have no header, or one that spans several rows."""
     line = "|".join(cells)
     for layout, pattern, columns in _ROW_PATTERNS:
-        if re.fullmatch(pattern, line):
+        if re.fullmatch(pattern, line, re.IGNORECASE):
             return layout, columns
     is_under_bls_heading = any(column_key(row[0]) == "fips_code" for row in above if row)
     if is_under_bls_heading and len(cells) == len(_BLS_COLUMNS) and re.match(r"\d+\|[^|]+\|\d{4}\|\d\d?\|", line):
