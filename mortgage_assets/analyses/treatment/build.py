@@ -99,8 +99,13 @@ def _record_analyses(stage: Stage, found: Examination, records: LendingRecords, 
             outcomes.append(Outcome(analysis, "concern", sentence, wording.say(concerns[0], found, records)))
         else:
             stage.rule_out(kind, wording.NO_CONCERN[analysis])
-            sentence = wording.NO_CONCERN[analysis] + wording.say_nearest(analysis, found, records)
-            outcomes.append(Outcome(analysis, "no concern found", sentence, wording.NO_CONCERN[analysis]))
+            nearest = wording.say_nearest(analysis, found, records)
+            if any(gap.measure.analysis == analysis for gap in found.unsettled):
+                gist = "No gap is material and significant, but the rows are too few to exclude one."
+                outcomes.append(Outcome(analysis, "evidence missing", gist + nearest, gist))
+            else:
+                gist = wording.NO_CONCERN[analysis]
+                outcomes.append(Outcome(analysis, "no concern found", gist + nearest, gist))
     return [*outcomes, _file_review(found)]
 
 
@@ -129,11 +134,13 @@ def _file_review(found: Examination) -> Outcome:
     if measures.FILE_REVIEW in found.lacking:
         return Outcome(measures.FILE_REVIEW, "not run", found.lacking[measures.FILE_REVIEW])
     review = found.review
-    sentence = (
-        f"Of {counted(review.denials, 'denial')} outside the control groups, {len(rows.listed_pairs(found)):,} are "
-        f"paired with an approval that is no stronger. The adjusted model also marks "
-        f"{counted(len(review.marginal_denials), 'marginal denial')} and "
-        f"{counted(len(review.marginal_approvals), 'marginal approval')}."
+    paired = (
+        f"Of {counted(review.denials, 'denial')} outside the control groups, {len(rows.listed_pairs(found)):,} can be "
+        "paired with an approval that is no stronger. "
+    )
+    sentence = (paired if review.denials else "") + (
+        f"By the adjusted model, {counted(len(review.marginal_denials), 'denial')} and "
+        f"{counted(len(review.marginal_approvals), 'approval')} are listed as marginal."
     )
     return Outcome(measures.FILE_REVIEW, "listed", sentence)
 
@@ -155,8 +162,7 @@ def _record_conclusion(stage: Stage, found: Examination, records: LendingRecords
             if (gap.attribute, gap.group) not in in_concern and _is_explained(gap, settings):
                 stage.find(findings.RAW_GAP_EXPLAINED, evidence=wording.say_explained(gap))
     if stage.study.kind == "examination" and found.lacking:
-        reasons = " ".join(f"{capital(name)}: {reason}" for name, reason in found.lacking.items())
-        stage.find(findings.NOT_RUN, analyses=wording.listed(list(found.lacking)), reasons=reasons)
+        stage.find(findings.NOT_RUN, analyses=wording.listed(list(found.lacking)))
 
 
 def _is_explained(gap: Gap, settings: TreatmentSettings) -> bool:

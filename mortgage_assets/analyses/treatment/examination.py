@@ -258,7 +258,7 @@ def _note_empty_analyses(found: Examination) -> None:
     if not found.unit_gaps:
         found.lacking.setdefault(measures.WHERE, "It needs two units with ten applicants of each group.")
     if not found.review.marginal_denials and not found.review.marginal_approvals:
-        found.lacking.setdefault(measures.FILE_REVIEW, "It needs at least ten denials and ten approvals in a product.")
+        found.lacking.setdefault(measures.FILE_REVIEW, "The decisions are too few to tell which are marginal.")
     found.lacking = {analysis: found.lacking[analysis] for analysis in measures.ANALYSES if analysis in found.lacking}
 
 

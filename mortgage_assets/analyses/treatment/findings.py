@@ -45,7 +45,9 @@ UNIT_GAP = _concern(
 CLEAR = Finding("treatment_is_clear", "treatment", "clear", "note", "{evidence}")
 UNSETTLED = Finding("treatment_is_unsettled", "treatment", "undetermined", "medium", "{evidence}", "{remedy}")
 RAW_GAP_EXPLAINED = Finding("raw_gap_is_explained", "treatment", "remark", "low", "{evidence}")
-NOT_RUN = Finding("analysis_not_run", "treatment", "remark", "note", "Not examined: {analyses}. {reasons}")
+NOT_RUN = Finding(
+    "analysis_not_run", "treatment", "remark", "note", "Not examined: {analyses}. The report says what each lacks."
+)
 LENDERS_TRAIL_PEERS = Finding(
     "lenders_trail_peers",
     None,

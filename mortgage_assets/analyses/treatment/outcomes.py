@@ -83,7 +83,7 @@ def lack_of(analysis: str, records: LendingRecords, settings: TreatmentSettings)
     """What an analysis lacks, in a sentence; empty if it can run."""
     columns = records.columns
     if not records.attributes and not records.proxy_groups:
-        return "It needs a protected attribute, or a surname and a ZIP code or tract from which to estimate race."
+        return "It needs applicants' protected groups, or surnames, ZIP codes and `mortgage fetch census` to estimate race."
     if analysis == measures.UNDERWRITING:
         return ""
     if analysis == measures.PRICING:

@@ -20,6 +20,7 @@ ALL_MARKETS = "all markets"
 SIMILAR = "half to twice its volume"
 EVERY_OTHER = "all other lenders"
 CHOSEN = "chosen in the settings"
+_CELL = ["market", "basis", "segment"]
 
 
 @dataclass(kw_only=True)
@@ -33,6 +34,8 @@ class PeerGap(Comparison):
     peers: int
     peer_group: str
     peer_share: float
+    market_share: float
+    """That of all other lenders, which shows when the peers are themselves unusual."""
 
     @property
     def share(self) -> float:
@@ -52,7 +55,8 @@ def peer_gaps(market: Market, settings: TreatmentSettings) -> list[PeerGap]:
         raise UsageError(f"'treatment.peers' names {', '.join(unknown)}, of which the {market.scope} have none here.")
     if market.lender:
         counts = counts[counts["market"].isin(counts.loc[counts["lender"] == market.lender, "market"])]
-    found = _with_peers(counts, market.lender, chosen)
+    others = counts.groupby(_CELL)[["n", "inside"]].transform("sum") - counts[["n", "inside"]]
+    found = _with_peers(counts.assign(market_share=others["inside"] / others["n"]), market.lender, chosen)
     found = found[(found["peer_n"] >= LEAST_MARKET_ROWS) & (found["peer_inside"] > 0)]
     found["peer_share"] = found["peer_inside"] / found["peer_n"]
     sizable = found[found["n"] >= LEAST_MARKET_ROWS]
@@ -75,7 +79,7 @@ def _with_peers(counts: pd.DataFrame, lender: str | None, chosen: list[str]) -> 
     summed = np.column_stack([np.ones(len(counts), int), counts["n"], counts["inside"]])
     sums = np.zeros_like(summed)
     peer_groups = np.full(len(counts), CHOSEN, object)
-    for rows in counts.groupby(["market", "basis", "segment"]).indices.values():
+    for rows in counts.groupby(_CELL).indices.values():
         own = np.asarray(rows)[is_screened[rows]]
         is_other = own[:, None] != rows
         if chosen:
@@ -110,5 +114,6 @@ def _over_markets(rows: pd.DataFrame) -> PeerGap:
         peers=int(rows["peers"].max()),
         peer_group="each market's own",
         peer_share=float(np.average(rows["peer_share"], weights=rows["n"])),
+        market_share=float(np.average(rows["market_share"], weights=rows["n"])),
         p_value=float(2 * ndtr(-max(0, abs(excess) - 0.5) / np.sqrt(max(variance, 1e-12)))),
     )

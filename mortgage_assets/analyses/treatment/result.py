@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Literal
 
-Status = Literal["concern", "no concern found", "not run", "listed"]
+Status = Literal["concern", "no concern found", "evidence missing", "not run", "listed"]
 
 
 @dataclass(frozen=True)

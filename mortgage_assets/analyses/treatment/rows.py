@@ -10,6 +10,7 @@ from scipy.special import ndtr
 from mortgage_assets.analyses.treatment.examination import Examination
 from mortgage_assets.analyses.treatment.measures import ALL_PRODUCTS, LEAST_PEOPLE, MEASURES, Gap, Tally
 from mortgage_assets.analyses.treatment.review import OVERALL, Pair
+from mortgage_assets.analyses.treatment.tables import REDLINING
 from mortgage_assets.analyses.treatment.where import DIMENSIONS
 from mortgage_assets.analyses.treatment.wording import unit_names
 from mortgage_assets.sources.lending import GROUP, LendingRecords
@@ -108,10 +109,9 @@ def gap_factors(found: Examination) -> Iterator[Row]:
 
 
 def redlining(found: Examination) -> Iterator[Row]:
-    same_names = ("lender", "market", "basis", "n", "share", "peers", "peer_share", "p_value", "p_holm", "segment")
+    same_names = [name for name in REDLINING.names if name not in ("study", "is_flagged")]
     for gap in found.peer_gaps:
-        row = {name: getattr(gap, name) for name in same_names}
-        yield row | {"is_flagged": gap.is_concern, "peer_group": gap.peer_group, "shortfall": gap.shortfall}
+        yield {name: getattr(gap, name) for name in same_names} | {"is_flagged": gap.is_concern}
 
 
 def unit_gaps(found: Examination) -> Iterator[Row]:

@@ -187,6 +187,7 @@ def _peers(results: Results) -> Iterator[Block]:
         "n": ("Of", lambda row: f"{row['n']:,} {row['basis']}"),
         "share": ("Lender's share", "{:.1%}"),
         "peer_share": ("Peers' share", "{:.1%}"),
+        "market_share": ("All others' share", "{:.1%}"),
         "peers": ("Peers", lambda row: f"{row['peers']:,} ({row['peer_group']})"),
         "shortfall": ("Shortfall", lambda row: f"{row['shortfall']:,.0f}" if row["shortfall"] >= 0.5 else "none"),
         "p_holm": _ADJUSTED_P,

@@ -12,7 +12,7 @@ from mortgage_assets.report.page import Answer
 from mortgage_assets.report.results import Results
 
 _ON_CARDS = (measures.UNDERWRITING, measures.PRICING, measures.REDLINING)
-_COLORS = {"concern": "red", "not run": "amber"}
+_COLORS = {"concern": "red", "evidence missing": "amber", "not run": "amber"}
 
 
 def examined(results: Results) -> Examined | None:
@@ -22,7 +22,7 @@ def examined(results: Results) -> Examined | None:
 def cards(results: Results) -> list[Answer]:
     """The three questions that examiners ask first."""
     found = examined(results)
-    tones = {"concern": "concern", "not run": "undetermined"}
+    tones = {"concern": "concern", "evidence missing": "undetermined", "not run": "undetermined"}
     return [
         Answer(capital(one.analysis), capital(one.status), one.gist, tones.get(one.status, ""))
         for one in (found.outcomes if found else [])

@@ -60,6 +60,7 @@ REDLINING = Table(
         P_VALUE,
         _P_FAMILY,
         flag("is_flagged", "Its share is materially lower, and significantly so after the correction"),
+        number("market_share", "The pooled share of all other lenders in the market"),
         text("segment", "The kind of tract or the group of applicants"),
         text("peer_group", "How the peers were chosen"),
         number("shortfall", "How many more applications or loans it would have at the peers' share"),

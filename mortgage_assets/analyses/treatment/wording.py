@@ -73,7 +73,8 @@ def say_peer_gap(gap: PeerGap) -> str:
     share = f"{gap.share:.1%}" if gap.inside else "none"
     return (
         f"In {say_market(gap.market)}, {share} of the lender's {gap.n:,} {gap.basis} are {relation} {gap.segment}, "
-        f"against {gap.peer_share:.1%} at its peers, a shortfall of {gap.shortfall:,.0f}."
+        f"against {gap.peer_share:.1%} at its peers (a shortfall of {gap.shortfall:,.0f}) and "
+        f"{gap.market_share:.1%} at all other lenders."
     )
 
 
