@@ -61,6 +61,7 @@ def against_pyfixest(rows: int, is_shown: bool = True) -> None:
     design, denied, spread = invented(rows)
     table = pd.DataFrame(dict(zip([*NUMBERS, *LEVELS], [*design.numbers, *design.levels], strict=True)))
     table = table.astype(dict.fromkeys(NUMBERS, float)).assign(lender=design.strata, denied=denied * 1, spread=spread)
+    plain_errors = pyfixest.ssc(k_adj=False)
     runs = {
         "Price, least squares": (
             lambda: least_squares(design, spread),
@@ -68,7 +69,7 @@ def against_pyfixest(rows: int, is_shown: bool = True) -> None:
         ),
         "Denial, logit": (
             lambda: logistic(design, denied, penalty=1e-4),
-            lambda: pyfixest.feglm(f"denied {FORMULA}", table, family="logit", vcov="iid"),
+            lambda: pyfixest.feglm(f"denied {FORMULA}", table, family="logit", vcov="iid", ssc=plain_errors),
         ),
     }
     for name, (ours, theirs) in runs.items():

@@ -215,6 +215,7 @@ class _Examiner:
                 self.weights_priced[regressed.measure] = earlier + _total_weight(regressed.frame)
                 if regressed.measure == next(iter(self.weights_priced)):
                     self._remember(regressed)
+            del regressed  # Or its rows would stay in memory during the next regression.
         return gaps
 
     def _remember(self, regressed: Regressed) -> None:

@@ -83,7 +83,7 @@ def lack_of(analysis: str, records: LendingRecords, settings: TreatmentSettings)
     """What an analysis lacks, in a sentence; empty if it can run."""
     columns = records.columns
     if not records.attributes and not records.proxy_groups:
-        return "It needs applicants' protected groups, or surnames, ZIP codes and `mortgage fetch census` to estimate race."
+        return "It needs protected attributes, or surnames, ZIP codes and `mortgage fetch census` to estimate race."
     if analysis == measures.UNDERWRITING:
         return ""
     if analysis == measures.PRICING:
@@ -125,20 +125,28 @@ def pricing(product: str, loans: pd.DataFrame, plan: Specification, is_spread_ce
     if "month" in loans:
         plan = replace(plan, factors=[*plan.factors, _MONTH])
     for role, measure in (RATES | CHARGES).items():
-        if role not in loans or (role in CHARGES and "loan_amount" not in loans) or is_spread_censored:
-            continue
-        prices = _basis_points(loans, role)
-        is_known = prices.notna().to_numpy()
-        rows = loans if is_known.all() else loans[is_known]
-        regressed = _regress(measure, product, rows, prices.to_numpy(float)[is_known], plan)
-        if "loan_amount" in rows:
-            _price_in_dollars(regressed)
-        yield regressed
+        if role in loans and (role in RATES or "loan_amount" in loans) and not is_spread_censored:
+            yield _price(measure, product, loans, _basis_points(loans, role), plan)
     if "rate_spread" in loans:
-        rows = loans if is_spread_censored else loans[loans["rate_spread"].notna()]
-        is_subordinate = rows["lien"] == "subordinate lien" if "lien" in rows else False
+        is_subordinate = loans["lien"] == "subordinate lien" if "lien" in loans else False
         least = np.where(is_subordinate, HIGHER_PRICED_SPREAD["subordinate lien"], HIGHER_PRICED_SPREAD["first lien"])
-        yield _regress(measures.HIGHER_PRICED, product, rows, rows["rate_spread"].to_numpy() >= least, plan)
+        is_known = loans["rate_spread"].notna().to_numpy() | is_spread_censored
+        is_higher = loans["rate_spread"].to_numpy() >= least
+        yield _regress(measures.HIGHER_PRICED, product, _rows_where(loans, is_known), is_higher[is_known], plan)
+
+
+def _rows_where(loans: pd.DataFrame, is_known: np.ndarray) -> pd.DataFrame:
+    """These loans without their prices. A national product has millions, so no more is copied than need be."""
+    rows = loans.drop(columns=[*RATES, *CHARGES], errors="ignore")
+    return rows if is_known.all() else rows[is_known]
+
+
+def _price(measure: Measure, product: str, loans: pd.DataFrame, prices: pd.Series, plan: Specification) -> Regressed:
+    is_known = prices.notna().to_numpy()
+    regressed = _regress(measure, product, _rows_where(loans, is_known), prices.to_numpy(float)[is_known], plan)
+    if "loan_amount" in loans:
+        _price_in_dollars(regressed)
+    return regressed
 
 
 def _basis_points(loans: pd.DataFrame, role: str) -> pd.Series:
