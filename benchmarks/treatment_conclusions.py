@@ -13,7 +13,8 @@ import numpy as np
 import pandas as pd
 
 from mortgage_assets.analyses.treatment import measures
-from mortgage_assets.analyses.treatment.examination import Examination, examine
+from mortgage_assets.analyses.treatment.examination import examine
+from mortgage_assets.analyses.treatment.judgment import Examination
 from mortgage_assets.settings.treatment import TreatmentSettings
 from mortgage_assets.sources.lending import GROUP, LendingRecords, Market, RowsInMemory, known_columns, products_of
 from mortgage_assets.sources.peers import BLACK_AND_HISPANIC, SEGMENTS, count_business

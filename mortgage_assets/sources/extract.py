@@ -104,5 +104,7 @@ def _race_proxies(stage: Stage, path: Path, places: pd.Index, frame: pd.DataFram
     if not surnames or not is_missing.any():
         return pd.DataFrame(index=frame.index)
     names = [column.cells.raw.cast("string").to_pandas().reindex(places).set_axis(frame.index) for column in surnames]
-    proxy = race_proxy(stage.inputs, *names, tracts=frame["tract"].astype("str"))
+    proxy = race_proxy(
+        stage.inputs, names[0], names[1] if len(names) > 1 else None, tracts=frame["tract"].astype("str")
+    )
     return proxy.probabilities.where(is_missing, axis=0)

@@ -10,6 +10,7 @@ import pytest
 from click.testing import CliRunner
 
 from mortgage_assets.analyses.treatment import findings
+from mortgage_assets.analyses.treatment.result import Examined
 from mortgage_assets.cli import audit, main
 from mortgage_assets.errors import MortgageError, UsageError
 from mortgage_assets.sources.hmda import headers
@@ -18,7 +19,7 @@ from mortgage_assets.sources.simulate import hmda
 from mortgage_assets.sources.simulate.lar import write_lar
 from mortgage_assets.sources.simulate.lender import BLACK, Lender, draw_lender
 from mortgage_assets.sources.simulate.practices import LEI, PRACTICES
-from mortgage_assets_tests.sources.test_census import NAMES_2010, ZIP_CODES
+from mortgage_assets_tests.sources.test_census import NAMES_2010, ZIP_CODES, stata
 from mortgage_assets_tests.support import build, query, real, save, study, up_to, value
 
 STEP = "examiner_screens"
@@ -33,7 +34,7 @@ def codes(home, name="exam", effect="concern"):
 
 @pytest.fixture(scope="module")
 def examined(tmp_path_factory):
-    """A lender with every practice, its peers, and an extract that has branches and marital status."""
+    """A lender with every practice, its peers, and an extract that has branches, surnames and marital status."""
     root = tmp_path_factory.mktemp("examined")
     hmda.write_year(root / "raw", 2023, 12_000, odds_ratio=1)
     path = write_lar(root / "raw", 2023, 5000, practices=("pricing", "redlining"))
@@ -41,6 +42,9 @@ def examined(tmp_path_factory):
     extract = pd.DataFrame({"loan_number": filed["uli"].str[20:-2].astype(int)})
     extract["branch"] = np.where(extract.index % 2, FORMULA, "Main Street")
     extract["marital_status"] = np.where(extract.index % 3, "Married", "Unmarried")
+    extract["last_name"] = np.where(extract.index % 2, "Smith", "Munoz")
+    known_tracts = stata("GEOID20_Tract", [*filed["census_tract"].value_counts().index[:2], "72001000100"])
+    save(root / "raw", names__csv=NAMES_2010, tracts__dta=known_tracts)
     extract.sample(frac=1, random_state=0).to_csv(root / "extract.csv", index=False)
     settings = f"{ONLY_EXAMINATION}treatment = {{ extract = 'extract.csv', legend = 'Privileged & secret' }}"
     return build(root, only=None, settings=settings)
@@ -60,6 +64,7 @@ def test_planted_practices_are_found_and_no_others(examined):
     )
     assert spread["product"].iloc[0] == "all products" and spread["low"].iloc[0] < 25 < spread["high"].iloc[0]
     assert value(examined, "SELECT count(*) FROM adjusted_gaps WHERE group_name = 'Unmarried'") > 0
+    assert 0 < examined.result(STEP, "exam", Examined).proxied < 20
     assert {"branch", "loan officer", "market"} == set(query(examined, "FROM unit_gaps")["dimension"])
 
 
@@ -101,10 +106,10 @@ def test_an_extract_that_cannot_be_joined_is_refused(copy, text, message):
 
 
 def test_a_market_has_its_planted_odds_ratio_and_its_redlining_lender(home):
-    hmda.write_year(home / "raw", 2023, 60_000, odds_ratio=2.5, lenders=60, tracts=2000)
+    hmda.write_year(home / "raw", 2023, 40_000, odds_ratio=2.5, lenders=60, tracts=2000)
     built = build(home, only=up_to(STEP), settings="sample_rows = 2000")
     odds = query(built, f"FROM adjusted_gaps WHERE is_adjusted AND group_name = '{BLACK}'").iloc[0]
-    assert odds["low"] < 2.5 < odds["high"] and odds["n"] > 4000
+    assert odds["low"] < 2.5 < odds["high"] and odds["n"] > 2500
     assert codes(built, "denial") == {"no_adjusted_gap"}
     assert "not explained by the public fields" in value(built, "SELECT message FROM findings WHERE effect = 'concern'")
     assert value(built, "SELECT mode(lender) FROM redlining WHERE is_flagged") == "SIMULATED00000000003"

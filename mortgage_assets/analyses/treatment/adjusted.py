@@ -99,7 +99,7 @@ class _Groups:
         self.tallies = [Tally(*map(float, values)) for values in sums]
         self.control = self.names.index(attribute.reference) if attribute.reference in self.names else -1
         self.has_control = self.control >= 0 and self.rows[self.control] >= LEAST_PEOPLE
-        self.others = [code for code in np.flatnonzero(self.rows) if code != self.control]
+        self.others = [int(code) for code in np.flatnonzero(self.rows) if code != self.control]
 
     def sums(self, values: np.ndarray) -> np.ndarray:
         return np.bincount(self.codes, values if self.weights is None else values * self.weights, len(self.names))

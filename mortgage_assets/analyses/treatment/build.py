@@ -4,7 +4,8 @@ import numpy as np
 
 from mortgage_assets.analyses.disparities.wording import say_group
 from mortgage_assets.analyses.treatment import findings, measures, rows, tables, wording
-from mortgage_assets.analyses.treatment.examination import ONE_SIDED_Z, Examination, clear_limit, examine
+from mortgage_assets.analyses.treatment.examination import examine
+from mortgage_assets.analyses.treatment.judgment import ONE_SIDED_Z, Examination, clear_limit
 from mortgage_assets.analyses.treatment.measures import ALPHA, Comparison, Gap
 from mortgage_assets.analyses.treatment.result import Examined, Outcome
 from mortgage_assets.analyses.treatment.workbook import write_workbook

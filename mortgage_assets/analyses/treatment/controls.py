@@ -184,7 +184,8 @@ def assemble(terms: list[Term], strata: np.ndarray) -> tuple[Design, np.ndarray]
     level_lines = np.empty((len(categories), len(strata)), np.uint16)
     penalties = [np.ones(1)]
     width = 1
-    for term, line in [*zip(numbers, number_lines, strict=True), *zip(categories, level_lines, strict=True)]:
+    lines: list[np.ndarray] = [*number_lines, *level_lines]
+    for term, line in zip([*numbers, *categories], lines, strict=True):
         term.columns = np.arange(width, width + len(term.penalties))
         line[:] = term.values if term.is_number else np.append(NO_COLUMN, term.columns).astype(np.uint16)[term.values]
         term.values = line

@@ -95,7 +95,7 @@ class _Matcher:
         places = places[order]
         reasons = self.frame.get("denial_reason", pd.Series("", self.frame.index)).iloc[denials]
         pairs = []
-        for denial, reason in zip(denials, reasons, strict=True):
+        for denial, reason in zip(denials.tolist(), reasons, strict=True):
             block = 2.0 * self.blocks[denial]
             chance = self.chances[denial]
             lowest = max(0.0, chance - self.tolerances.denial_probability)

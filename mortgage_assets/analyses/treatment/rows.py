@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 from scipy.special import ndtr
 
-from mortgage_assets.analyses.treatment.examination import Examination
+from mortgage_assets.analyses.treatment.judgment import Examination
 from mortgage_assets.analyses.treatment.measures import ALL_PRODUCTS, LEAST_PEOPLE, MEASURES, Gap, Tally
 from mortgage_assets.analyses.treatment.review import OVERALL, Pair
 from mortgage_assets.analyses.treatment.tables import REDLINING

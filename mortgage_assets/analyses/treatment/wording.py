@@ -4,7 +4,7 @@ import numpy as np
 
 from mortgage_assets.analyses.disparities.wording import say_group
 from mortgage_assets.analyses.treatment import measures
-from mortgage_assets.analyses.treatment.examination import Examination, upper_bound
+from mortgage_assets.analyses.treatment.judgment import Examination, upper_bound
 from mortgage_assets.analyses.treatment.measures import ALL_PRODUCTS, Comparison, Gap, Measure
 from mortgage_assets.analyses.treatment.redlining import ALL_MARKETS, PeerGap
 from mortgage_assets.analyses.treatment.where import DIMENSIONS, UnitGap

@@ -10,7 +10,7 @@ import pandas as pd
 import xlsxwriter
 
 from mortgage_assets.analyses.treatment import measures, rows, wording
-from mortgage_assets.analyses.treatment.examination import Examination
+from mortgage_assets.analyses.treatment.judgment import Examination
 from mortgage_assets.analyses.treatment.measures import Gap
 from mortgage_assets.analyses.treatment.where import DIMENSIONS, UnitGap
 from mortgage_assets.report.elements import capital

@@ -96,7 +96,7 @@ class _RowsOnDisk:
     """Each combination of `_PRODUCT_PARTS`, with its product."""
 
     def read(self, columns: Sequence[str], selection: Selection, products: Sequence[str] | None = None) -> pd.DataFrame:
-        condition = "true" if selection == "every" else selection
+        condition: str = "true" if selection == "every" else selection
         if products is not None:
             chosen = ", ".join(map(literal, self.cells.loc[self.cells["product"].isin(products), "cell"]))
             condition += f" AND cell IN ({chosen})"
