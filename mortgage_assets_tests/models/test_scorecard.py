@@ -172,6 +172,11 @@ def test_a_knockout_at_the_end_of_a_range_gets_its_own_bin():
     assert card.bins_["credit_score"].edges[0] == 600 and card.bins_["credit_score"].good[0] == 0
 
 
+def test_infinite_values_can_be_a_segment():
+    card = Scorecard().fit(*counted({-np.inf: (100, 60), 3: (100, 30), np.inf: (100, 5)}))
+    assert card.table()["n"].tolist() == [100, 100, 100, 0] and np.isfinite(card.bins_["x"].edges).all()
+
+
 def test_every_reason_for_a_removal_is_true():
     table = applicants(4000)
     X = table[["credit_score"]].assign(ltv=-table["ltv"], constant=1, loan_id=table["loan_id"])

@@ -4,7 +4,7 @@ from typing import Literal
 
 import numpy as np
 
-from mortgage_assets.models.rounding import finest_steps, roundest, tidy
+from mortgage_assets.models.rounding import finest_steps, round_beyond, roundest, tidy
 from mortgage_assets.studies.features import MIN_PEOPLE, Feature
 
 _SCORES = (500, 580, 620, 640, 660, 680, 700, 720, 740, 760, 780, 800)
@@ -66,6 +66,16 @@ def candidate_edges(ordered: np.ndarray, most: int, preferred: np.ndarray, good_
         good_range: The least and greatest value of a good row, beyond which may lie a knockout rule.
     """
     finite = ordered[ordered.searchsorted(-np.inf, "right") : ordered.searchsorted(np.inf)]
+    edges = [preferred, _round_edges(finite, most, good_range)]
+    if 0 < len(finite) < len(ordered):  # Infinite values, as of a ratio to no income, may be a segment of their own.
+        least, greatest = float(finite[0]), float(finite[-1])
+        edges.append(np.array([-round_beyond(-least, abs(least) or 1), round_beyond(greatest, abs(greatest) or 1)]))
+    every = np.concatenate(edges)
+    rows_below, first = np.unique(ordered.searchsorted(every.astype(ordered.dtype)), return_index=True)
+    return np.asarray(every[first][(rows_below > 0) & (rows_below < len(ordered))])
+
+
+def _round_edges(finite: np.ndarray, most: int, good_range: np.ndarray) -> np.ndarray:
     changes = np.flatnonzero(finite[1:] != finite[:-1]) + 1
     if not len(changes):
         return np.zeros(0)
@@ -77,10 +87,7 @@ def candidate_edges(ordered: np.ndarray, most: int, preferred: np.ndarray, good_
         knockouts = knockouts[np.minimum(knockouts, len(finite) - knockouts) >= MIN_PEOPLE]
         places, reach = np.append(places, knockouts), np.append(reach, np.zeros_like(knockouts))
     below, above = _decimals(finite[places - 1 - reach]), _decimals(finite[places + reach])
-    rounded = roundest(below, above, finest_steps(np.maximum(np.abs(above), np.abs(below)), finite))
-    edges = np.concatenate([preferred, rounded])
-    rows_below, first = np.unique(ordered.searchsorted(edges.astype(ordered.dtype)), return_index=True)
-    return np.asarray(edges[first][(rows_below > 0) & (rows_below < len(ordered))])
+    return roundest(below, above, finest_steps(np.maximum(np.abs(above), np.abs(below)), finite))
 
 
 def _near_quantiles(changes: np.ndarray, rows: int, most: int) -> tuple[np.ndarray, np.ndarray]:
