@@ -240,8 +240,9 @@ def test_a_change_is_put_down_to_its_cause(copy):
     assert changes.LEFT in (copy.reports / "loss-agency.html").read_text()
 
 
-def test_a_tape_is_read_through_its_roles_and_its_gaps_are_told(tmp_path):
-    TAPE.to_csv(tmp_path / "tape.csv", index=False)
+@pytest.mark.parametrize("names", [{}, {"Current UPB": "balance", "Days Past Due": "Status"}])
+def test_a_tape_is_read_through_its_roles_and_its_gaps_are_told(tmp_path, names):
+    TAPE.rename(columns=names).to_csv(tmp_path / "tape.csv", index=False)
     tape = read_tape(tmp_path / "tape.csv", PortfolioSettings(), AS_OF)
     assert tape.loans[["loan_id", "state", "vintage", "status", "months_left"]].values.tolist() == [
         ["0012", "NV", 2011, states.CURRENT, 306],

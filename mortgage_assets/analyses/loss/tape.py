@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -14,12 +15,19 @@ from mortgage_assets.errors import MortgageError, UsageError
 from mortgage_assets.settings.loss import PortfolioSettings
 from mortgage_assets.sources.economy.history import AREAS, month_dates, month_name, to_months
 from mortgage_assets.sources.economy.state_names import STATE_OF_NAME
+from mortgage_assets.sources.reading.cells import column_key
+from mortgage_assets.sources.reading.table_file import TableFile
 from mortgage_assets.sources.table.role_table import read_role_table
 
 USUAL_TERM_MONTHS = 360
+_TAPE_NAMES = {
+    "current_balance": r"(loan_|principal_)?bal(ance)?(_usd)?|principal|exposure|ead",
+    "delinquency_status": r"(loan_|payment_)?status",
+}
+"""In a table of applications these could mean other things."""
 _NOT_KNOWN = ("", "xx", "na", "n/a", "unknown")
 _STATUS_WORDS = {
-    r"c|cur|curr|current|performing|no|n|false": 0,
+    r"c|cur|curr|current|performing|active|no|n|false": 0,
     r"fc|f|fcl|(in )?foreclosure|default(ed)?|non-?accrual|non-?performing": 6,
 }
 """Months late, by the words for a status."""
@@ -38,12 +46,24 @@ class Tape:
 
 def read_tape(path: Path, settings: PortfolioSettings, as_of: int) -> Tape:
     """The loans of a tape at the end of a month."""
-    table = read_role_table(
-        path, roles=settings.columns, sheet=settings.sheet, decimal=settings.decimal, day_first=settings.day_first
-    )
+    read = partial(read_role_table, path, sheet=settings.sheet, decimal=settings.decimal, day_first=settings.day_first)
+    table = read(roles=settings.columns)
+    if implied := _roles_on_a_tape(path, settings, table.column_of):
+        table = read(roles=settings.columns | implied)
     reader = _TapeReader(table.frame, table.column_of, path.name, as_of)
     reader.notes += table.notes
     return reader.read()
+
+
+def _roles_on_a_tape(path: Path, settings: PortfolioSettings, column_of: dict[str, str]) -> dict[str, str]:
+    """The roles that are still missing, for columns whose names are plain only on a tape."""
+    missing = [role for role in _TAPE_NAMES if role not in column_of]
+    if not missing:
+        return {}
+    taken = set(map(column_key, [*column_of.values(), *settings.columns]))
+    names = next(TableFile(path, sheet=settings.sheet).batches()).column_names
+    free = [name for name in names if column_key(name) not in taken]
+    return {name: role for role in missing for name in free if re.fullmatch(_TAPE_NAMES[role], column_key(name))}
 
 
 class _TapeReader:
