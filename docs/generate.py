@@ -57,7 +57,9 @@ def settings(section: type[BaseModel], title: str) -> Iterator[str]:
                 place += ".COLUMN" if name == "columns" else ".NAME"
             inner[f"[{place}]" if get_origin(field.annotation) is list else place] = inner_section
         else:
-            default = "" if field.default in (None, "", [], {}) else f"`{json.dumps(field.default)}`"
+            default = (
+                "" if field.is_required() or field.default in (None, "", [], {}) else f"`{json.dumps(field.default)}`"
+            )
             yield f"| `{name}` | {default} | {' '.join(str(field.description).split())} |"
     for name, model in inner.items():
         yield from settings(model, name)
