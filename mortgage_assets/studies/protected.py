@@ -15,7 +15,9 @@ from mortgage_assets.studies.roles.matching import phrase, roles_by_name
 
 SMALL_GROUPS = "Other small groups"
 AGE_EDGES = [25, 35, 45, 55, 62]
-AGE_BANDS = ["under 25", "25-34", "35-44", "45-54", "55-61", "62 or older"]
+ELDERLY = "62 or older"
+"""Regulation B protects this group and lets a lender favor it, so it is not a control group by default."""
+AGE_BANDS = ["under 25", "25-34", "35-44", "45-54", "55-61", ELDERLY]
 _NOT_GIVEN = (
     r"(?i)not (?:provided|available|given|applicable|stated|disclosed|reported|specified)|unknown|free form|prefer not"
     r"|not wish|no co-?applicant|^(?:\?|xna|missing|declined|refused|withheld|undisclosed|unspecified|exempt)$"
@@ -117,7 +119,7 @@ def describe(
             raise UsageError(f"{name} has no group '{asked[name]}'. {nearest(asked[name], known.values())}")
         role = "" if name in parts else _role(name, roles or {})
         joint = ", ".join(attributes[part].reference for part in parts.get(name, []) if part in attributes)
-        largest_first = sorted(known, key=lambda key: known[key] == SMALL_GROUPS)
+        largest_first = sorted(known, key=lambda key: known[key] in (SMALL_GROUPS, ELDERLY))
         candidates = [asked.get(name, joint).casefold(), *_usual_controls(name, role), *largest_first]
         control = next(known[key] for key in candidates if key in known)
         attributes[name] = Attribute(name, control, not_given, parts.get(name, []), role)

@@ -9,7 +9,8 @@ from mortgage_assets.analyses.disparities import groups as audit
 from mortgage_assets.analyses.proxies.associations import association
 from mortgage_assets.studies.dataset import load_dataset
 from mortgage_assets.warehouse.stage import GateError
-from mortgage_assets_tests.support import applicants, query, real, study, value
+from mortgage_assets_tests.sources.test_census import NAMES_2010, ZIP_CODES
+from mortgage_assets_tests.support import applicants, build, query, real, save, study, value
 
 
 def test_group_metrics_equal_fairlearn(own):
@@ -93,3 +94,15 @@ def test_a_model_that_is_made_to_score_sex_and_a_proxy_for_it(home):
         query(built, "FROM findings WHERE effect = 'concern'")["code"]
     )
     assert value(built, "SELECT is_strong FROM proxy_audit WHERE feature = 'shoe_size'")
+
+
+def test_a_score_that_follows_the_surname_is_found_by_proxy(home, tmp_path):
+    build(home, save(tmp_path / "census", names__csv=NAMES_2010, zip_codes__dta=ZIP_CODES))
+    table = applicants(3000).dropna()[["credit_score", "bad"]].reset_index(drop=True)
+    table = table.assign(last_name=np.resize(["Smith", "Smith", "Munoz"], len(table)), zip=2139)
+    table["vendor"] = table.pop("credit_score") - 50 * (table["last_name"] == "Munoz")
+    built = study(home, table, extra="kind = 'validation'\nscore = 'vendor'\ncutoff = 660")
+    reason = value(built, "SELECT reason FROM conclusions WHERE question = 'model_fairness' AND result = 'concern'")
+    assert "of Hispanic (proxied)" in reason
+    report = (built.reports / "own.html").read_text()
+    assert "by proxied race" in report and "Munoz" not in report

@@ -9,6 +9,7 @@ from mortgage_assets.analyses.disparities.assessment import assess
 from mortgage_assets.analyses.disparities.evidence import gather
 from mortgage_assets.analyses.performance.review import Review
 from mortgage_assets.settings.fairness import FairnessSettings
+from mortgage_assets.studies import protected
 from mortgage_assets.studies.dataset import Attribute, Dataset, Study
 from mortgage_assets.studies.features import Feature
 
@@ -123,3 +124,11 @@ def test_a_proxy_needs_a_justification_and_a_standard_factor_does_not():
     for reasons, code in (({}, "unjustified_proxy"), ({"Shoe Size": "It is needed."}, "justified_proxy")):
         [raised] = inputs.on_proxies(tests, study, review, reasons)
         assert (raised.kind.code, raised.values["feature"]) == (code, "shoe_size")
+
+
+@pytest.mark.parametrize(("bias", "result"), [(-0.8, "clear"), (0.8, "concern")])
+def test_a_score_may_favor_62_and_over_who_are_never_the_control_group(bias, result):
+    data, p, _ = lender(bias=bias, share=0.6)
+    data.groups = pd.DataFrame({"age": data.groups["race"].map({"Black": "62 or older", "White": "35-44"})})
+    data.study.attributes = protected.describe(data.groups, pd.Series(1, data.groups.index), [], {})
+    assert judge(data, p, is_fitted=False)[0].result == result

@@ -59,10 +59,10 @@ def test_warnings_become_findings(home):
 
 def test_the_approved_version_is_the_subject_and_is_not_tested_on_its_training_rows(home):
     table = applicants(2400).drop(columns="year")
-    built = study(home, table[:1200], "stored_version")
+    built = study(home, table[:1200], "recommendations", "stored_version")
     trained = set(query(built, "FROM study_dataset WHERE split = 'train'")["row_id"])
     version = approve(built, "own", "A. Validator", note="For the test.").version
-    built = study(home, table, "stored_version")
+    built = study(home, table, "recommendations", "stored_version")
     assert (
         value(built, "SELECT subject FROM conclusions WHERE question = 'performance'")
         == f"the approved version {version}"

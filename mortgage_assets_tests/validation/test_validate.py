@@ -8,9 +8,10 @@ from sklearn.metrics import roc_auc_score
 from mortgage_assets.cli import main
 from mortgage_assets.errors import UsageError
 from mortgage_assets.models.own.score import own_score
+from mortgage_assets.pipeline import plan, summary
 from mortgage_assets.studies.dataset import Dataset, Study
-from mortgage_assets.warehouse.home import Home
-from mortgage_assets_tests.support import query, study, value
+from mortgage_assets.warehouse.step import STUDIES
+from mortgage_assets_tests.support import build, query, study, value
 
 VALIDATION = "kind = 'validation'\nscore = 'vendor'\nfairness.audited_elsewhere = 'On file.'\n"
 
@@ -28,7 +29,8 @@ def results(home):
     return dict(query(home, "SELECT question, result FROM conclusions").to_numpy())
 
 
-def test_the_command_reviews_points_on_every_row_with_no_features(tmp_path):
+def test_the_command_reviews_points_on_every_row_with_no_features(tmp_path, monkeypatch):
+    monkeypatch.setattr("mortgage_assets.cli.study.build_and_report", lambda *_, **__: 0)
     table, _, points = scored(bias=1.0)
     table.assign(vendor=points).to_csv(tmp_path / "vendor.csv", index=False)
     options = "--outcome bad --bad 1 --score vendor --cutoff 600 --period year"
@@ -36,8 +38,9 @@ def test_the_command_reviews_points_on_every_row_with_no_features(tmp_path):
         main, ["validate", str(tmp_path / "vendor.csv"), *options.split(), "--home", str(tmp_path / "h")]
     )
     assert done.exit_code == 0, done.output
-    assert "Model fairness of your score: concern. Your score overstates the risk of Black" in done.output
-    home = Home(tmp_path / "h")
+    home = build(tmp_path / "h", only=None)
+    printed = " ".join(summary.describe(home, plan.Partition(STUDIES, "vendor")))
+    assert "Model fairness of your score: concern. Your score overstates the risk of Black" in printed
     assert results(home) == {"performance": "clear", "model_fairness": "concern"}
     metrics = query(home, "FROM metrics").set_index("metric")
     assert set(metrics["model"]) == {"own"} and "observed_over_expected" not in metrics.index

@@ -13,6 +13,7 @@ from mortgage_assets.settings.fairness import FairnessSettings
 from mortgage_assets.stats.ranking import Z
 from mortgage_assets.stats.rates import ALPHA
 from mortgage_assets.studies.dataset import Study
+from mortgage_assets.studies.protected import ELDERLY
 
 MOST_ROWS_WORTH_NAMING = 10_000_000
 
@@ -36,7 +37,8 @@ def _against_control(gaps: pd.DataFrame, limits: FairnessSettings) -> pd.DataFra
     """Main groups beside which the control group is itself materially and significantly worse off."""
     control_rate = gaps["approval_rate"] + gaps["gap_points"] / 100
     is_material = control_rate < rates.material_rate(gaps["approval_rate"], limits)
-    return gaps[is_material & gaps["is_main"] & (gaps["p_holm"] < ALPHA)]
+    may_be_favored = gaps["group_name"] == ELDERLY  # 12 CFR 1002.6(b)(2)(iv)
+    return gaps[is_material & gaps["is_main"] & (gaps["p_holm"] < ALPHA) & ~may_be_favored]
 
 
 def _on_decisions(gaps: pd.DataFrame, scope: str, limits: FairnessSettings) -> list[Raised]:
@@ -66,8 +68,8 @@ def _on_calibration(rows: pd.DataFrame, title: str, is_fitted: bool) -> list[Rai
         values["factor"] = "{:.2f} ({:.2f} to {:.2f})".format(*ends)
         if verdict == "overstated":
             found.append(Raised(findings.OVERSTATES_RISK, values | {"more": say_others(groups)}))
-        elif is_fitted:
-            # Our models are known not to see the attribute, and only seeing it could close this gap.
+        elif is_fitted or (groups["group_name"] == ELDERLY).all():
+            # A fitted model could close this gap only by seeing the attribute, and any model may favor the elderly.
             found.append(Raised(findings.UNDERSTATES_RISK, values))
         else:
             found.append(Raised(findings.OVERSTATES_RISK, values | {"group": control, "other": group, "more": ""}))

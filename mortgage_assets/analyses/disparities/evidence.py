@@ -117,8 +117,9 @@ def _memberships(data: Dataset) -> list[tuple[str, str, pd.DataFrame]]:
             found.append((attribute.name, attribute.reference, pd.DataFrame({name: groups == name for name in large})))
     if data.race_probabilities is not None:
         known = data.race_probabilities.dropna()
-        if known.iloc[:, 0].sum() >= MIN_CALIBRATED_ROWS:
-            found.append((PROXIED, str(known.columns[0]), known))
+        is_large = known.sum() >= MIN_CALIBRATED_ROWS
+        if is_large.iloc[0]:
+            found.append((PROXIED, str(known.columns[0]), known.loc[:, is_large]))
     return found
 
 
@@ -137,7 +138,6 @@ def group_calibration(data: Dataset, p: np.ndarray, limits: FairnessSettings) ->
     if not parts:
         return pd.DataFrame(columns=GROUP_CALIBRATION.names[2:])
     found = pd.concat(parts, ignore_index=True)
-    found = found[found["n"] >= MIN_CALIBRATED_ROWS].reset_index(drop=True)
     shift, error = found["shift"].to_numpy(), found["error"].to_numpy()
     for name, end in (("overstatement", shift), ("low", shift - Z * error), ("high", shift + Z * error)):
         found[name] = np.exp(end.clip(-WIDEST_LOG_ODDS, WIDEST_LOG_ODDS))
