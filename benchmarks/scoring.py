@@ -60,10 +60,10 @@ def whole_file(home: Path, file: Path, new: pd.DataFrame) -> None:
     command = [MORTGAGE, "score", file, "--model", "xgboost", "--out", out, "--home", home]
     ours, memory, _ = min(measure(command) for _ in range(2))
     model, part = load_model("own", "xgboost", home).model, new.head(PEER_ROWS)
-    booster, rows = model.estimator.booster_, DMatrix(part.to_numpy())
+    booster, rows = model.estimator.booster_, DMatrix(model.estimator.encoder_.encode(part))
     theirs = seconds(booster.predict, rows, pred_contribs=True) * len(new) / len(part)
     scored = pd.read_csv(out, nrows=len(part), usecols=["probability", "decision"])
-    expected = model.calibrated(booster.predict(rows, output_margin=True).astype(float))
+    expected = model.calibrated(booster.predict(rows, output_margin=True).astype(float) + model.estimator.intercept_)
     assert np.isclose(scored["probability"], expected, atol=1e-5)[scored["decision"] != "refer"].all()
     print(
         f"mortgage score, {len(new):,} rows: {ours:.1f} s and {memory:.1f} GB against pred_contribs' {theirs:.1f} s "

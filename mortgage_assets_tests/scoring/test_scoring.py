@@ -158,12 +158,12 @@ def test_scoring_an_agency_file_repeats_the_study(simulated, tmp_path, name, stu
 def test_computed_features_agree_between_a_frame_and_a_dictionary(simulated, study, view):
     scorer, rows = load_model(study, home=simulated.root), query(simulated, f"FROM {view} LIMIT 40")
     for application, expected in zip(rows.to_dict("records"), records(scorer.score(rows)), strict=True):
-        assert scorer.score(application) == expected
+        assert scorer.score(application) | {"row_id": ""} == expected | {"row_id": ""}
 
 
 def test_an_agency_file_with_a_bad_line_or_of_another_source_is_refused(simulated, tmp_path):
     with zipfile.ZipFile(tmp_path / "new.zip", "w") as archive:
-        archive.writestr("a.txt", origination("F24Q10000001") + origination("F24Q10000002", f1="high"))
+        archive.writestr("a.txt", origination("F24Q10000001") + origination("F24Q10000002", credit_score="high"))
     for study, message in (("delinquency", "line 2 cannot be scored"), ("denial", "denial is a hmda study")):
         with pytest.raises(MortgageError, match=message):
             load_model(study, home=simulated.root).score_file(tmp_path / "new.zip", tmp_path / "out.csv")
