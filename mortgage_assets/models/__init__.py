@@ -4,9 +4,6 @@ from mortgage_assets.models.tables import PREDICTIONS
 from mortgage_assets.models.versions.approval import APPROVAL_HASH
 from mortgage_assets.warehouse.step import STUDIES, Step
 
-BOOSTERS = ("xgboost", "lightgbm")  # TRANSITIONAL
-MODELS = ("scorecard", *BOOSTERS)  # TRANSITIONAL
-
 STEPS = (
     Step(
         "predictions",

@@ -2,6 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping
+from copy import copy
 from typing import TYPE_CHECKING, Any, Self, TypeAlias
 
 import numpy as np
@@ -16,11 +17,16 @@ if TYPE_CHECKING:
     from mortgage_assets.studies.dataset import Dataset
     from mortgage_assets.warehouse.stage import Stage
 
+MAX_PENALIZED_FOLD_ROWS = 20_000
+"""A penalty makes a fit several times slower, and these fits only serve to calibrate."""
+
 Json: TypeAlias = dict[str, Any]
 Application: TypeAlias = Mapping[str, Any]
 """One row: a float or a text for each feature, and None or NaN where it is unknown."""
 Penalty: TypeAlias = Callable[[np.ndarray], tuple[float, np.ndarray]]
 """From every training row's margin, a cost to add to the mean log loss, and its derivative by each margin."""
+Fitter: TypeAlias = "Callable[[Penalty | None], Estimator]"
+"""Gives a newly fitted estimator for each penalty, always on the same rows."""
 
 
 class Explainer(ABC):
@@ -83,6 +89,15 @@ class Estimator(ABC):
         """By file name, the text of all that scores with the model's own library alone; nothing if it has none."""
         return {}
 
+    @property
+    def takes_penalty(self) -> bool:
+        """Whether its `fitter` can add a penalty to the loss."""
+        return False
+
+    def fitter(self, X: pd.DataFrame, y: np.ndarray, weights: np.ndarray | None) -> Fitter:
+        """Prepare these rows once, for any number of fits. This estimator stays as it is."""
+        return lambda penalty: copy(self).fit(X, y, weights)
+
     # What a study's training step asks, in this order.
 
     @classmethod
@@ -90,14 +105,26 @@ class Estimator(ABC):
         """An unfitted estimator with the study's settings."""
         return cls(train.study.features)
 
+    def for_features(self, stage: "Stage", train: "Dataset") -> Self:
+        """What `for_study` would give if the study had only the features of `train`. Any step may ask it."""
+        return self.for_study(stage, train)
+
     def held_out_margins(self, stage: "Stage", train: "Dataset") -> np.ndarray:
         """For each calibration row, the raw margin from a fit that did not see the row."""
-        X, y, weights = train.inputs, train.y, train.weights
-        margins = np.zeros(len(y))
-        for fitted, held in calibration_folds(train, stage.seed):
-            copy = self.quick_copy(train.study.features, stage.seed)
-            copy.fit(X[fitted], y[fitted], None if weights is None else weights[fitted])
-            margins[held] = copy.raw_margin(X[held])
+        return self.margins_from_refits(train, stage.seed)
+
+    def margins_from_refits(
+        self, train: "Dataset", seed: int, penalty_on: "Callable[[Dataset], Penalty] | None" = None
+    ) -> np.ndarray:
+        """Held-out margins from quick copies, each with the penalty for its own rows if there is one."""
+        margins = np.zeros(len(train.rows))
+        for fitted, held in calibration_folds(train, seed):
+            rows, penalty = train.take(fitted), None
+            if penalty_on:
+                rows = rows.at_most(MAX_PENALIZED_FOLD_ROWS, seed)
+                penalty = penalty_on(rows)
+            fit = self.quick_copy(train.study.features, seed).fitter(rows.inputs, rows.y, rows.weights)
+            margins[held] = fit(penalty).raw_margin(train.inputs[held])
         return margins[train.rows["is_calibration"].to_numpy()]
 
     def calibrate(self, stage: "Stage", held_out: np.ndarray, y: np.ndarray, weights: np.ndarray | None) -> Calibration:

@@ -12,7 +12,7 @@ if TYPE_CHECKING:
     from mortgage_assets.models.estimator import Estimator
     from mortgage_assets.warehouse.finding import Finding
 
-_COMMON_SETTINGS = ("seed", "scorecard.base_points", "scorecard.base_odds", "scorecard.pdo")
+_COMMON_SETTINGS = ("seed", "fairness_penalty", "scorecard.base_points", "scorecard.base_odds", "scorecard.pdo")
 _COMMON_GATES = {"is_monotone": "Sweeping a directed feature never moves risk the wrong way"}
 
 

@@ -7,12 +7,15 @@ import numpy as np
 import pandas as pd
 from scipy.special import expit
 
-from mortgage_assets.errors import Skip
+from mortgage_assets.errors import Skip, UsageError
 from mortgage_assets.models.bins import Bins
+from mortgage_assets.models.calibration import Calibration
 from mortgage_assets.models.estimator import Estimator
+from mortgage_assets.models.fairness_penalty import check_penalty, penalty_on
 from mortgage_assets.models.interface import CREDIT_MODELS
 from mortgage_assets.models.model import Model, Scale
 from mortgage_assets.models.profile import profile
+from mortgage_assets.settings.fairness_penalty import PenaltySettings
 from mortgage_assets.studies.dataset import Dataset, load_dataset
 from mortgage_assets.studies.features import Feature
 from mortgage_assets.warehouse.stage import Stage
@@ -40,16 +43,45 @@ def load_fittable(stage: Stage) -> Dataset:
     return data
 
 
+def _fit(
+    stage: Stage, estimator: Estimator, train: Dataset, penalty: PenaltySettings | None
+) -> tuple[Estimator, Calibration, np.ndarray]:
+    """The fitted estimator, its calibration, and the calibration rows' held-out margins."""
+    if penalty is None:
+        estimator.fit(train.inputs, train.y, train.weights)
+        held_out = estimator.held_out_margins(stage, train)
+    else:
+        check_penalty(penalty, train)
+        if not estimator.takes_penalty:
+            title = CREDIT_MODELS[penalty.model].title
+            raise UsageError(f"With its present settings, {title} cannot be trained with `fairness_penalty`.")
+        # A quick copy, since that is what the search for alternatives chose the penalty's weight on.
+        quick = estimator.quick_copy(train.study.features, stage.seed)
+        estimator = quick.fitter(train.inputs, train.y, train.weights)(penalty_on(train, penalty))
+        held_out = quick.margins_from_refits(train, stage.seed, lambda rows: penalty_on(rows, penalty))
+    is_calibration = train.rows["is_calibration"].to_numpy(bool)
+    weights = None if train.weights is None else train.weights[is_calibration]
+    return estimator, estimator.calibrate(stage, held_out, train.y[is_calibration], weights), held_out
+
+
+def predict_as_if(stage: Stage, model: Model, data: Dataset, penalty: PenaltySettings | None) -> pd.DataFrame:
+    """The predictions that a model's step would store if the study had the features of `data` and this penalty.
+
+    The caller declares the `needs` and `settings` of the model's `CreditModel`.
+    """
+    train = data.split("train")
+    estimator, calibration, held_out = _fit(stage, model.estimator.for_features(stage, train), train, penalty)
+    return _predictions(Model(model.name, data.study.features, [], estimator, calibration), data, held_out)
+
+
 def build(stage: Stage) -> None:
     data = load_fittable(stage)
     train = data.split("train")
-    estimator = CREDIT_MODELS[stage.step.name].estimator_class.for_study(stage, train)
-    estimator.fit(train.inputs, train.y, train.weights)
-
-    is_calibration = train.rows["is_calibration"].to_numpy(bool)
-    held_out = estimator.held_out_margins(stage, train)
-    weights = None if train.weights is None else train.weights[is_calibration]
-    calibration = estimator.calibrate(stage, held_out, train.y[is_calibration], weights)
+    penalty = stage.study.fairness_penalty
+    if penalty and penalty.model != stage.step.name:
+        penalty = None
+    unfitted = CREDIT_MODELS[stage.step.name].estimator_class.for_study(stage, train)
+    estimator, calibration, held_out = _fit(stage, unfitted, train, penalty)
 
     provenance = {
         "inputs": data.study.inputs,
@@ -110,7 +142,3 @@ def reversals(estimator: Estimator, feature: Feature, X: pd.DataFrame, rows: int
     swept[feature.name] = np.tile(grid, len(chosen))
     changes = np.diff(estimator.margin(swept).reshape(len(chosen), len(grid)), axis=1)
     return int((changes * feature.direction < -ROUNDING_ERROR).any(axis=1).sum())
-
-
-def quick_copy(model: Model, features: list[Feature], seed: int):  # type: ignore[no-untyped-def]  # TRANSITIONAL
-    return model.estimator.quick_copy(features, seed)

@@ -9,6 +9,7 @@ from mortgage_assets.models.interface import CREDIT_MODELS
 from mortgage_assets.settings.columns import ColumnSettings
 from mortgage_assets.settings.experiments import ExperimentSettings
 from mortgage_assets.settings.fairness import FairnessSettings
+from mortgage_assets.settings.fairness_penalty import PenaltySettings
 from mortgage_assets.settings.models import BoostingSettings, ScorecardSettings
 from mortgage_assets.settings.monitoring import MonitoringSettings
 from mortgage_assets.settings.policy import CostSettings, PolicySettings
@@ -94,6 +95,8 @@ class StudySettings(Section):
     """By feature: 1 if risk must rise with the value, -1 if it must fall, 0 if it is free."""
     champion: str | None = None
     """The model that scores by default, in place of the verdict's choice."""
+    fairness_penalty: PenaltySettings | None = None
+    """Trains one model with a penalty on gaps in approval rates. Copy it from a row of the view `alternatives`."""
     scorecard: ScorecardSettings = Field(default_factory=ScorecardSettings)
     boosting: BoostingSettings = Field(default_factory=BoostingSettings)
     validation: ValidationSettings = Field(default_factory=ValidationSettings)

@@ -1,127 +1,163 @@
-"""Search for a less discriminatory model. No candidate sees a protected attribute or has a cut-off by group."""
+"""Fit candidates on some training rows and measure them on others. Nothing here sees the test set."""
 
-import json
-from dataclasses import replace
-from typing import Any
+from dataclasses import dataclass, replace
 
 import numpy as np
-import pandas as pd
 
-from mortgage_assets.analyses.alternatives.tables import ALTERNATIVES
-from mortgage_assets.analyses.disparities.tables import DISPARITIES
-from mortgage_assets.analyses.performance.verdict import NAMES, champion
-from mortgage_assets.analyses.policy.cutoffs import riskiest, shown_thresholds
-from mortgage_assets.errors import Skip
-from mortgage_assets.models import BOOSTERS, MODELS
-from mortgage_assets.models.boosting.estimator import Recipe
-from mortgage_assets.models.boosting.tuning import validation_folds
-from mortgage_assets.models.model import read_model
-from mortgage_assets.models.predictions import load_predictions
-from mortgage_assets.models.scorecard.estimator import Scorecard
-from mortgage_assets.models.training import quick_copy
-from mortgage_assets.stats.ranking import auc
-from mortgage_assets.studies.dataset import Dataset, load_dataset
-from mortgage_assets.warehouse.stage import Stage
+from mortgage_assets.analyses.alternatives.candidates import Candidate
+from mortgage_assets.analyses.alternatives.yardstick import MIN_AIR_GAIN, Yardstick, harmed_group
+from mortgage_assets.models.estimator import Estimator, Fitter
+from mortgage_assets.models.fairness_penalty import penalty_on
+from mortgage_assets.settings.fairness_penalty import PenaltySettings
+from mortgage_assets.studies.dataset import Dataset
 
-MAX_ROWS, MAX_REMOVALS_TRIED, MAX_REMOVED, MIN_AIR_GAIN = 100_000, 15, 2, 0.005
+FIRST_WEIGHT = 0.04
+WEIGHT_STEP = 2.5
+LEAST_MOVE = 0.15
+"""A new weight lies at least this share of the way inside the two that it is between."""
+MAX_WEIGHT = 3
+"""Past this the gaps are closed as far as the features allow, and boosting's steps overshoot."""
+FINALIST_GAINS = (1.0, 0.8, 0.45)
+"""Shares of the best gain in validation. A gentler change is the fallback where a bolder one costs too much."""
+MAX_SINGLE_REMOVALS = 3
+
+
+@dataclass(frozen=True)
+class Trial:
+    """A candidate on the validation rows."""
+
+    candidate: Candidate
+    auc: float
+    air: float
+    harm: str | None
+
+    @property
+    def weight(self) -> float:
+        """Of its penalty."""
+        return self.candidate.penalty.weight if self.candidate.penalty else 0.0
 
 
 class Search:
-    """A candidate is one changed setting: `exclude`, `champion`, `scorecard.max_bins` or `boosting.max_depth`."""
+    """Quick fits of candidates, all compared at one approval rate.
 
-    def __init__(self, stage: Stage, model: str, gaps: pd.DataFrame, decline_rate: float) -> None:
-        self.stage, self.model, self.gaps, self.decline_rate = stage, model, gaps, decline_rate
-        self.boosters = {name: read_model(stage.inputs, stage.key, name) for name in BOOSTERS}
+    Args:
+        estimators: The study's fitted estimators by model, whose settings the candidates keep.
+        fitted: The rows to fit on.
+        held: The rows to measure on.
+        yardstick: Of the held rows.
+        approval_rate: The share of them that every candidate approves.
+        seed: For the fits.
+    """
 
-    def measure(self, change: dict[str, Any], fit: Dataset, held: Dataset) -> tuple[float, float]:
-        """AUC, and the lowest approval ratio among the groups with a disparity."""
-        features = [feature for feature in fit.study.features if feature.name not in change.get("exclude", ())]
-        estimator: Any
-        if (name := change.get("champion", self.model)) == "scorecard":
-            settings = self.stage.study.scorecard
-            kept = {
-                p: {k: v for k, v in getattr(settings, p).items() if k not in change.get("exclude", ())}
-                for p in ("edges", "special")
-            }
-            bins = {"max_bins": change.get("scorecard.max_bins", settings.max_bins)}
-            estimator = Scorecard(settings=settings.model_copy(update=kept | bins), features=features)
-        else:
-            estimator = quick_copy(self.boosters[name], features, self.stage.seed)
-            recipe: Recipe = estimator.recipe
-            estimator.recipe = replace(recipe, depth=min(recipe.depth, change.get("boosting.max_depth", recipe.depth)))
-        scores = estimator.fit(fit.X, fit.y).decision_function(held.X)
-        is_approved = pd.Series(~riskiest(scores, round(self.decline_rate * len(scores))))
-        ratios = []
-        for gap in self.gaps.itertuples():
-            rates = is_approved.groupby(held.groups[gap.attribute], observed=True).mean()
-            ratios.append(rates.get(gap.group_name, np.nan) / (rates.get(gap.reference) or np.nan))
-        return auc(held.y, scores), pd.Series(ratios).min()
+    def __init__(
+        self,
+        estimators: dict[str, Estimator],
+        fitted: Dataset,
+        held: Dataset,
+        yardstick: Yardstick,
+        approval_rate: float,
+        seed: int,
+    ) -> None:
+        self._estimators = estimators
+        self._fitted = fitted
+        self._held = held
+        self._yardstick = yardstick
+        self._approval_rate = approval_rate
+        self._seed = seed
+        self._fitters: dict[tuple[str, tuple[str, ...]], Fitter] = {}
+        self._scores: dict[str, np.ndarray] = {}
+        self._present_approvals = np.zeros(0)
+        self.trials: list[Trial] = []
+        """The model as it is comes first."""
 
-    def run(self, fit: Dataset, held: Dataset) -> pd.DataFrame:
-        tolerance, log = self.stage.study.fairness.auc_tolerance, list[dict[str, Any]]()
+    def score(self, candidate: Candidate) -> np.ndarray:
+        """The held rows' margins under a quick fit of the candidate."""
+        if repr(candidate) not in self._scores:
+            kind = candidate.model, candidate.removed
+            if kind not in self._fitters:
+                rows = candidate.view_of(self._fitted)
+                estimator = self._estimators[candidate.model].quick_copy(rows.study.features, self._seed)
+                self._fitters[kind] = estimator.fitter(rows.inputs, rows.y, rows.weights)
+            penalty = penalty_on(self._fitted, candidate.penalty) if candidate.penalty else None
+            self._scores[repr(candidate)] = self._fitters[kind](penalty).margin(self._held.inputs)
+        return self._scores[repr(candidate)]
 
-        def attempt(changes: list[dict[str, Any]]) -> pd.DataFrame:
-            for change in changes:
-                area, air = self.measure(change, fit, held)
-                log.append({"change": change, "auc": area, "air": air})
-            found = pd.DataFrame(log)
-            return found.assign(is_fit=found["auc"] >= log[0]["auc"] - tolerance)
+    def start_from(self, present: Candidate, score: np.ndarray) -> None:
+        """Measure the model as it is, from its scores of the held rows."""
+        self._present_approvals = self._yardstick.approvals(score, self._approval_rate)
+        self.trials = [self._measure(present, score)]
 
-        is_card = self.model == "scorecard"
-        coarser = (
-            [{"scorecard.max_bins": n} for n in (3, 5)] if is_card else [{"boosting.max_depth": n} for n in (1, 2)]
-        )
-        attempt([{}, *({"champion": name} for name in MODELS if name != self.model), *coarser])
-        names, removed = [feature.name for feature in fit.study.features][:MAX_REMOVALS_TRIED], list[str]()
-        for _ in range(min(MAX_REMOVED, len(names) - 1)):
-            tried = [{"exclude": [*removed, name]} for name in names if name not in removed]
-            latest = attempt(tried).tail(len(tried)).query("is_fit").dropna()
-            if latest.empty:
+    def _measure(self, candidate: Candidate, score: np.ndarray) -> Trial:
+        approved = self._yardstick.approvals(score, self._approval_rate)
+        harm = harmed_group(self._yardstick.by_group(self._present_approvals, approved))
+        return Trial(candidate, self._yardstick.auc(score), self._yardstick.lowest_air(approved), harm)
+
+    def attempt(self, candidate: Candidate) -> Trial:
+        """Fit, measure and log a candidate, unless it has been."""
+        for trial in self.trials:
+            if trial.candidate == candidate:
+                return trial
+        self.trials.append(self._measure(candidate, self.score(candidate)))
+        return self.trials[-1]
+
+    def sweep(self, plain: Candidate, penalty: PenaltySettings, least_auc: float, fits: int) -> float:
+        """Trace one model's frontier, closing in on the heaviest penalty that keeps `least_auc` and harms no group.
+
+        Args:
+            plain: The model without a penalty.
+            penalty: The first to try. Later ones differ in their weight.
+            least_auc: On the held rows.
+            fits: The most weights to try.
+
+        Returns:
+            The heaviest weight that passed, or else the next that it would have tried.
+        """
+        passed, failed = self.attempt(plain), None
+        weight = penalty.weight
+        for _ in range(fits):
+            update = {"model": plain.model, "weight": float(f"{min(weight, MAX_WEIGHT):.2g}")}
+            trial = self.attempt(replace(plain, penalty=penalty.model_copy(update=update)))
+            if trial.auc >= least_auc and not trial.harm:
+                passed = trial
+            else:
+                failed = trial
+            weight = _weight_between(passed, failed, least_auc) if failed else passed.weight * WEIGHT_STEP
+        return passed.weight or weight
+
+    def remove(self, plain: Candidate, ranked: list[str]) -> list[Trial]:
+        """Try the model without each of the features that carry most of the gap, and without the first two."""
+        removals: list[tuple[str, ...]] = [(name,) for name in ranked[:MAX_SINGLE_REMOVALS]]
+        if len(ranked) > 1:
+            removals.append(tuple(ranked[:2]))
+        candidates = [replace(plain, removed=(*plain.removed, *names)) for names in removals]
+        return [self.attempt(each) for each in candidates if each.view_of(self._fitted).study.features]
+
+
+def _weight_between(passed: Trial, failed: Trial, least_auc: float) -> float:
+    """Where a straight line between the two reaches `least_auc`; halfway if it was harm that failed."""
+    share = 0.5
+    if failed.auc < least_auc <= passed.auc:
+        share = float(np.clip((passed.auc - least_auc) / (passed.auc - failed.auc), LEAST_MOVE, 1 - LEAST_MOVE))
+    return passed.weight + share * (failed.weight - passed.weight)
+
+
+def finalists(trials: list[Trial], least_auc: float) -> list[Trial]:
+    """The fairest harmless candidate that keeps `least_auc`, then gentler ones; none unless materially fairer."""
+    present, *others = trials
+    usable = [
+        trial
+        for trial in others
+        if trial.air >= present.air + MIN_AIR_GAIN and trial.auc >= least_auc and not trial.harm
+    ]
+    usable.sort(key=lambda trial: (-trial.air, -trial.auc))
+    chosen: list[Trial] = []
+    for share in FINALIST_GAINS:
+        for trial in usable:
+            if trial not in chosen and trial.air - present.air <= share * (usable[0].air - present.air):
+                chosen.append(trial)
                 break
-            removed = latest.at[latest["air"].idxmax(), "change"]["exclude"]
-        return attempt([])
-
-    def spell(self, change: dict[str, Any]) -> str:
-        whole = {
-            name: self.stage.study.exclude + value if name == "exclude" else value for name, value in change.items()
-        }
-        return "".join(f"{name} = {json.dumps(value, ensure_ascii=False)}" for name, value in whole.items())
+    return chosen
 
 
-def build(stage: Stage) -> None:
-    home, best = stage.inputs, champion(stage.inputs, stage.key)
-    data, shown = load_dataset(home, stage.key), shown_thresholds(home, stage.key)
-    whole = [attribute.name for attribute in data.study.attributes if not attribute.parts]
-    rows = home.read(DISPARITIES, stage.key).query("verdict == 'disparity' and note != 'not given'")
-    for name in sorted(MODELS, key=lambda name: name != best):
-        scope = "illustrative" if shown[name][1] else "all"
-        if len(gaps := rows[(rows["decider"] == name) & (rows["scope"] == scope) & rows["attribute"].isin(whole)]):
-            break
-    else:
-        raise Skip("no model shows a disparity")
-    gaps = gaps[gaps["is_main"]] if gaps["is_main"].any() else gaps  # A tiny group's ratio is mostly noise.
-    held_out = load_predictions(home, stage.key)[name]["held_out_probability"].dropna()
-    search = Search(stage, name, gaps, float((held_out >= shown[name][0]).mean()))
-    train, test = data.split("train").at_most(MAX_ROWS, stage.seed), data.split("test")
-    log = search.run(*(train.take(part) for part in validation_folds(train, stage.seed)[0]))
-    log["is_on_frontier"] = [not ((log["auc"] > r.auc) & (log["air"] > r.air)).any() for r in log.itertuples()]
-    better = log[log["is_fit"] & (log["air"] >= log.at[0, "air"] + MIN_AIR_GAIN)]
-    log["is_chosen"] = log.index == (better["air"].idxmax() if len(better) else -1)
-    log["setting"] = log["change"].map(search.spell)
-    for place in [0, *log.index[log["is_chosen"]]]:
-        log.loc[place, ["test_auc", "test_air"]] = search.measure(log.at[place, "change"], train, test)
-    stage.write(ALTERNATIVES, log.drop(columns=["change", "is_fit"]).assign(model=name))
-    message = f"None of {len(log) - 1} alternatives to {NAMES[name]} is fairer within the AUC tolerance."
-    for new in log[log["is_chosen"]].itertuples():
-        old = log.loc[0]
-        change = (
-            f"on the test set the lowest approval ratio goes from {old.test_air:.3f} to {new.test_air:.3f} "
-            f"and the AUC from {old.test_auc:.3f} to {new.test_auc:.3f}"
-        )
-        is_confirmed = new.test_air >= old.test_air + MIN_AIR_GAIN
-        if is_confirmed and new.test_auc >= old.test_auc - stage.study.fairness.auc_tolerance:
-            message = f"A less discriminatory alternative to {NAMES[name]} exists: with `{new.setting}`, {change}."
-            stage.finding("medium", "alternative_exists", message)
-        else:
-            message = f"The best of {len(log) - 1} alternatives, `{new.setting}`, is not confirmed: {change}."
-    stage.facts["summary"] = message
+def is_on_frontier(trial: Trial, trials: list[Trial]) -> bool:
+    return not any(other.auc > trial.auc and other.air > trial.air for other in trials)

@@ -4,10 +4,9 @@ from typing import Any
 
 import pandas as pd
 
+from mortgage_assets.models.fairness_penalty import PROXIED as PROXIED
 from mortgage_assets.studies.features import MIN_PEOPLE
 
-PROXIED = "race (proxied)"
-"""The attribute of groups that are estimated from surname and place."""
 NAMED_GROUPS = 3
 _VAGUE_NAMES = {"yes", "no", "true", "false", "joint", "other", "other small groups"}
 

@@ -12,13 +12,6 @@ from mortgage_assets.stats.ranking import Estimate, delong, two_sided_p
 from mortgage_assets.studies.dataset import Dataset
 from mortgage_assets.warehouse.reader import Reader
 
-NAMES = {
-    "scorecard": "the scorecard",
-    "xgboost": "XGBoost",
-    "lightgbm": "LightGBM",
-    "own": "your score",
-}  # TRANSITIONAL
-
 
 @dataclass(frozen=True)
 class Verdict:

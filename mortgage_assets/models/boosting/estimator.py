@@ -1,6 +1,7 @@
 """Boosted trees from either library as one estimator."""
 
 import importlib
+from copy import copy
 from dataclasses import asdict, replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, Self
@@ -15,9 +16,10 @@ from mortgage_assets.models.boosting.libraries import LIBRARIES, Objective, Reci
 from mortgage_assets.models.boosting.shapley import TreeShapley, count_patterns, pack, unpack
 from mortgage_assets.models.boosting.trees import Forest, cut_up
 from mortgage_assets.models.calibration import Calibration, calibrate
-from mortgage_assets.models.estimator import Application, Estimator, Explainer, Json, Penalty
+from mortgage_assets.models.estimator import Application, Estimator, Explainer, Fitter, Json, Penalty
 from mortgage_assets.models.profile import Profile
 from mortgage_assets.models.weights import evidence_weights
+from mortgage_assets.stats.ranking import or_ones
 from mortgage_assets.studies.features import Feature, infer_features
 
 if TYPE_CHECKING:
@@ -52,21 +54,35 @@ class Boosted(Estimator):
         self.seed = seed
         self.intercept_ = 0.0
         """Added to the library's own margin. Only a fit with a penalty has one."""
+        self._searched_margins: np.ndarray | None = None
 
     def fit(
         self, X: pd.DataFrame, y: Any, sample_weight: np.ndarray | None = None, penalty: Penalty | None = None
     ) -> Self:
         """Learn from rows whose `y` is true where the outcome is bad. A `penalty` is added to the mean log loss."""
+        return self._fit_rows(self._encode(X, y, sample_weight), penalty)
+
+    @property
+    def takes_penalty(self) -> bool:
+        return True
+
+    def fitter(self, X: pd.DataFrame, y: np.ndarray, weights: np.ndarray | None) -> Fitter:
+        prepared = copy(self)
+        rows = prepared._encode(X, y, weights)
+        return lambda penalty: copy(prepared)._fit_rows(rows, penalty)
+
+    def _encode(self, X: pd.DataFrame, y: Any, weights: np.ndarray | None) -> Rows:
         y = np.asarray(y, bool)
-        weights = evidence_weights(y, sample_weight)
         self.encoder_ = Encoder.fit(self.features or infer_features(X), X)
-        rows = Rows(self.encoder_.encode(X, self.seed), y, None if sample_weight is None else weights)
+        return Rows(self.encoder_.encode(X, self.seed), y, None if weights is None else evidence_weights(y, weights))
+
+    def _fit_rows(self, rows: Rows, penalty: Penalty | None) -> Self:
         objective = None
         self.intercept_ = 0.0
         if penalty is not None:
-            weights = weights * np.where(y, self.recipe.scale_pos_weight, 1)
-            self.intercept_ = float(logit(np.average(y, weights=weights)))
-            objective = _penalized_log_loss(y, weights, self.intercept_, penalty)
+            weights = or_ones(rows.weights, len(rows.y)) * np.where(rows.y, self.recipe.scale_pos_weight, 1)
+            self.intercept_ = float(logit(np.average(rows.y, weights=weights)))
+            objective = _penalized_log_loss(rows.y, weights, self.intercept_, penalty)
         self.booster_ = LIBRARIES[self.library].train(self.encoder_, rows, self.recipe, self.seed, objective)
         vars(self).pop("forest", None)
         return self
@@ -100,7 +116,7 @@ class Boosted(Estimator):
         return TreeExplainer(self, unpack(baseline["pattern_counts"]))
 
     def quick_copy(self, features: list[Feature], seed: int) -> Self:
-        trees = int(np.clip(self.recipe.trees * self.recipe.learning_rate / QUICK_RATE, *QUICK_TREES))
+        trees = int(np.clip(self.recipe.trees * (self.recipe.learning_rate / QUICK_RATE), *QUICK_TREES))
         return type(self)(self.library, replace(self.recipe, learning_rate=QUICK_RATE, trees=trees), features, seed)
 
     @classmethod
@@ -109,8 +125,22 @@ class Boosted(Estimator):
             stage.step.name, stage.inputs.result(SEARCH.name, stage.key, Recipe), train.study.features, stage.seed
         )
 
+    def for_features(self, stage: "Stage", train: "Dataset") -> Self:
+        from mortgage_assets.models.boosting.search import search  # It imports this module.
+
+        estimator = type(self)(self.library, None, train.study.features, stage.seed)
+        if len(train.study.features) == len(self.encoder_.features):
+            estimator.recipe = stage.inputs.result(SEARCH.name, stage.key, Recipe) or self.recipe
+        else:
+            found = search(train, stage.seed, stage.study.boosting.max_depth, stage.study.boosting.scale_pos_weight)
+            estimator.recipe = found.recipe
+            estimator._searched_margins = found.held_out_margins
+        return estimator
+
     def held_out_margins(self, stage: "Stage", train: "Dataset") -> np.ndarray:
         """The search has already predicted each calibration row from a fit of this recipe that did not see it."""
+        if self._searched_margins is not None:
+            return self._searched_margins
         return pd.read_parquet(stage.inputs.study_file(stage.key, HELD_OUT_FILE))["margin"].to_numpy()
 
     def calibrate(self, stage: "Stage", held_out: np.ndarray, y: np.ndarray, weights: np.ndarray | None) -> Calibration:

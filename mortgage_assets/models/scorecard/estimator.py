@@ -2,7 +2,9 @@
 
 import math
 import warnings
+from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
+from copy import copy
 from dataclasses import asdict
 from typing import Any, Self
 
@@ -15,10 +17,10 @@ from sklearn.utils import Tags, check_consistent_length
 from sklearn.utils.validation import check_is_fitted
 
 from mortgage_assets.models.bins import Bins
-from mortgage_assets.models.estimator import AdditiveEstimator, Application, Json, Penalty
+from mortgage_assets.models.estimator import AdditiveEstimator, Application, Fitter, Json, Penalty
 from mortgage_assets.models.scorecard import arguments, findings, sql, table
 from mortgage_assets.models.scorecard.binning import Binned, Outcomes, bin_feature
-from mortgage_assets.models.scorecard.joint import joint_fit
+from mortgage_assets.models.scorecard.joint import JointFitter
 from mortgage_assets.models.scorecard.regression import Fit, screen, woe_regression
 from mortgage_assets.models.weights import evidence_weights
 from mortgage_assets.settings.models import ScorecardSettings
@@ -76,9 +78,24 @@ class Scorecard(ClassifierMixin, BaseEstimator, AdditiveEstimator):
             sample_weight: Sampling weights in any unit. Evidence is judged on the effective sample size.
             penalty: A cost of the margins of the rows with a weight above zero, added to the mean log loss.
         """
-        settings = ScorecardSettings.model_validate(self.settings or {})
-        if penalty is not None and settings.method != "joint":
+        if penalty is not None and not self.takes_penalty:
             raise ValueError("A penalty needs the joint fit, but scorecard.method is 'woe'.")
+        binned, fit_values = self._bin(X, y, sample_weight)
+        return self._adopt(binned, fit_values(penalty))
+
+    @property
+    def takes_penalty(self) -> bool:
+        return ScorecardSettings.model_validate(self.settings or {}).method == "joint"
+
+    def fitter(self, X: pd.DataFrame, y: np.ndarray, weights: np.ndarray | None) -> Fitter:
+        """The fits share their bins, and each starts where the last one ended."""
+        prepared = copy(self)
+        binned, fit_values = prepared._bin(X, y, weights)
+        return lambda penalty: copy(prepared)._adopt(binned, fit_values(penalty))
+
+    def _bin(self, X: Any, y: Any, sample_weight: Any) -> tuple[list[Binned], Callable[[Penalty | None], Fit]]:
+        """Every feature's bins, and a function that fits their values under any penalty."""
+        settings = ScorecardSettings.model_validate(self.settings or {})
         X, y = arguments.as_frame(X), arguments.as_labels(y)
         check_consistent_length(X, y)
         weights = None if sample_weight is None else arguments.as_weights(sample_weight, len(y))
@@ -100,7 +117,9 @@ class Scorecard(ClassifierMixin, BaseEstimator, AdditiveEstimator):
                 pool.map(lambda each, column: bin_feature(each, column, outcomes, settings), features, columns)
             )
         self.bins_ = {each.feature.name: each.bins for each in binned}
-        fit = self._fit_values(binned, outcomes, settings, penalty)
+        return binned, _values_fitter(binned, outcomes, settings, one_point=1 / self.factor_)
+
+    def _adopt(self, binned: list[Binned], fit: Fit) -> Self:
         self.intercept_ = fit.intercept
         self.values_ = {name: values.tolist() for name, values in fit.values.items()}
         self.coefficients_ = {name: _slope_on_woe(self.bins_[name], values) for name, values in fit.values.items()}
@@ -112,18 +131,6 @@ class Scorecard(ClassifierMixin, BaseEstimator, AdditiveEstimator):
             remarks.append((findings.NOT_CONVERGED, {}))
         self._tell(remarks)
         return self.rescale(1, 0)
-
-    def _fit_values(
-        self, binned: list[Binned], outcomes: Outcomes, settings: ScorecardSettings, penalty: Penalty | None
-    ) -> Fit:
-        screened_out = screen(binned, settings)
-        kept = [each for each in binned if each.feature.name not in screened_out]
-        one_point = 1 / self.factor_
-        fit = woe_regression(kept, outcomes, settings, one_point, is_start=settings.method == "joint")
-        if settings.method == "joint":
-            fit = joint_fit(kept, outcomes, fit, settings.ridge, one_point, penalty)
-        fit.removed |= screened_out
-        return fit
 
     def _tell(self, remarks: list[table.Remark]) -> None:
         for kind, values in remarks:
@@ -254,6 +261,22 @@ class Scorecard(ClassifierMixin, BaseEstimator, AdditiveEstimator):
         card.feature_names_in_ = np.array(list(card.bins_), object)
         card.n_features_in_ = len(card.bins_)
         return card
+
+
+def _values_fitter(
+    binned: list[Binned], outcomes: Outcomes, settings: ScorecardSettings, one_point: float
+) -> Callable[[Penalty | None], Fit]:
+    screened_out = screen(binned, settings)
+    kept = [each for each in binned if each.feature.name not in screened_out]
+    classic = woe_regression(kept, outcomes, settings, one_point, is_start=settings.method == "joint")
+    joint = JointFitter(kept, outcomes, classic, settings.ridge, one_point) if settings.method == "joint" else None
+
+    def fit_values(penalty: Penalty | None) -> Fit:
+        fit = joint.fit(penalty) if joint else classic
+        fit.removed |= screened_out
+        return fit
+
+    return fit_values
 
 
 def _slope_on_woe(bins: Bins, values: np.ndarray) -> float:

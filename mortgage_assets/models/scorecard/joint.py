@@ -132,9 +132,7 @@ def _block(binned: Binned, target: np.ndarray) -> _Block:
 class _Problem:
     """The loss as a function of all parameters. The intercept comes first, as a feature with one bin."""
 
-    def __init__(
-        self, features: list[Binned], outcomes: Outcomes, start: Fit, ridge: float, penalty: Penalty | None
-    ) -> None:
+    def __init__(self, features: list[Binned], outcomes: Outcomes, start: Fit, ridge: float) -> None:
         intercept = np.array([start.intercept])
         zero = np.zeros(1)
         blocks = [_Block(np.eye(1), zero, zero + NO_BOUND, intercept, intercept, zero.astype(bool), np.diag(zero))]
@@ -151,7 +149,7 @@ class _Problem:
         self._weights = np.ones(len(self._is_good)) if outcomes.weights is None else outcomes.weights
         only_bin = np.zeros(len(self._is_good), np.int16)
         self._index = np.array([only_bin, *(binned.index for binned in features)]).view(np.uint16)
-        self._penalty = penalty
+        self.penalty: Penalty | None = None
 
     def values(self, parameters: np.ndarray) -> np.ndarray:
         return np.asarray(self._basis @ parameters + self._constant)
@@ -168,8 +166,8 @@ class _Problem:
         pull = self._ridge * (values - self._target)
         loss += (pull @ (values - self._target) + NUISANCE_RIDGE * nuisance @ nuisance) / 2
         by_value, by_nuisance = by_bin + pull, by_bin + NUISANCE_RIDGE * nuisance
-        if self._penalty is not None:  # It speaks of the log-odds of bad, and of the mean loss.
-            cost, by_margin = self._penalty(-self.log_odds(values))
+        if self.penalty is not None:  # It speaks of the log-odds of bad, and of the mean loss.
+            cost, by_margin = self.penalty(-self.log_odds(values))
             loss += self._weights.sum() * cost
             by_value -= _sum_by_bin(self._index, self.first_bin, self._weights.sum() * by_margin)
         return loss, by_value @ self._basis + by_nuisance @ self._nuisance
@@ -221,9 +219,7 @@ def _minimize(problem: _Problem) -> tuple[np.ndarray, bool]:
     return parameters, False
 
 
-def joint_fit(
-    features: list[Binned], outcomes: Outcomes, start: Fit, ridge: float, least_span: float, penalty: Penalty | None
-) -> Fit:
+class JointFitter:
     """Fit a value for each bin, holding every number to its direction or to the shape of its bad rates.
 
     Args:
@@ -232,11 +228,22 @@ def joint_fit(
         start: The WOE regression. A feature that it removed starts flat.
         ridge: The strength of the pull toward the start.
         least_span: The log-odds of one point. A feature whose values span less is removed.
-        penalty: A further cost of the training rows' margins.
     """
-    problem = _Problem(features, outcomes, start, ridge, penalty)
-    parameters, has_converged = _minimize(problem)
-    all_values = problem.values(parameters)
+
+    def __init__(self, features: list[Binned], outcomes: Outcomes, start: Fit, ridge: float, least_span: float) -> None:
+        self._problem = _Problem(features, outcomes, start, ridge)
+        self._features = features
+        self._least_span = least_span
+
+    def fit(self, penalty: Penalty | None) -> Fit:
+        """Fit with a further cost of the training rows' margins, starting where the last fit ended."""
+        self._problem.penalty = penalty
+        self._problem.start, has_converged = _minimize(self._problem)
+        return _as_fit(self._problem, self._features, self._least_span, has_converged)
+
+
+def _as_fit(problem: _Problem, features: list[Binned], least_span: float, has_converged: bool) -> Fit:
+    all_values = problem.values(problem.start)
     intercept, *by_feature = np.split(all_values, problem.first_bin[1:-1])
     fit = Fit(float(intercept[0]) + problem.level_without_nuisance(all_values), {}, {}, has_converged)
     for binned, values in zip(features, by_feature, strict=True):
