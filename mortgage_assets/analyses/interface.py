@@ -14,6 +14,8 @@ class Section:
     """`module:function` that takes Results and yields the section's blocks; none if it does not apply."""
     position: int
     """Sections appear in the order of this number."""
+    leads: str = ""
+    """The kind of study whose report it opens."""
 
 
 @dataclass(frozen=True)

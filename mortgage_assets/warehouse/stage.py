@@ -2,16 +2,13 @@
 
 import shutil
 import time
-from collections.abc import Callable, Collection, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Collection
+from contextlib import AbstractContextManager
 from dataclasses import asdict
 from datetime import UTC, datetime
 from pathlib import Path
-from typing import Any, TypeAlias, cast
+from typing import Any, cast
 
-import duckdb
-import pandas as pd
-import pyarrow as pa
 import pyarrow.parquet as pq
 from tqdm import tqdm
 
@@ -26,11 +23,10 @@ from mortgage_assets.warehouse.gates import Check
 from mortgage_assets.warehouse.home import Home
 from mortgage_assets.warehouse.manifest import Manifest
 from mortgage_assets.warehouse.ownership import claim
+from mortgage_assets.warehouse.parquet import Rows, parquet_writer
 from mortgage_assets.warehouse.schema import Table
 from mortgage_assets.warehouse.step import EVERY_SETTING, STUDIES, Step
 from mortgage_assets.warehouse.storage import digest, file_hash
-
-Rows: TypeAlias = pd.DataFrame | pa.Table | duckdb.DuckDBPyRelation | list[dict[str, Any]]
 
 
 class GateError(MortgageError):
@@ -109,61 +105,21 @@ class Stage:
         """Store a small dataclass in the manifest. Later steps get it back from `Reader.result`."""
         self.facts |= asdict(result)
 
-    @contextmanager
     def writer(
         self, table: Table, is_bulk: bool = False, leave_out: Collection[str] = ()
-    ) -> Iterator[Callable[[Rows], None]]:
+    ) -> AbstractContextManager[Callable[[Rows], None]]:
         """Stream rows into a table. The partition's own column is filled in.
 
-        In bulk, text is taken dictionary-encoded, compression is lighter, and only keys get statistics.
-        The columns in `leave_out` are not stored, and read as null.
+        `parquet_writer` describes the options.
         """
         if table not in (*self.step.tables, FINDINGS):
             raise ValueError(f"{self.step.name} does not declare the table {table.name}")
         path = self.staged[table] = self.file(table.file_name(self.key, self.step.name))
-        schema = pa.schema(field for field in table.arrow if field.name not in leave_out)
-        options: dict[str, Any] = {"compression": "zstd"}
-        if is_bulk:
-            encoded = pa.dictionary(pa.int32(), pa.string())
-            schema = pa.schema((f.name, encoded if f.type == pa.string() else f.type) for f in schema)
-            options = {
-                "use_dictionary": [field.name for field in schema if field.type == encoded],
-                "write_statistics": [self.step.family.column, *table.key],
-                "compression": "lz4",
-                "write_batch_size": 1 << 14,
-                "max_rows_per_page": 1 << 18,
-            }
-        with pq.ParquetWriter(path, schema, store_schema=False, **options) as writer:
-
-            def write(rows: Rows) -> None:
-                for part in (
-                    map(pa.table, rows.to_arrow_reader(1 << 17))
-                    if isinstance(rows, duckdb.DuckDBPyRelation)
-                    else [rows]
-                ):
-                    if len(part):
-                        writer.write_table(self._typed(schema, part))
-
-            yield write
+        return parquet_writer(path, table, (self.step.family.column, self.key), is_bulk, leave_out)
 
     def write(self, table: Table, rows: Rows) -> None:
         with self.writer(table) as write:
             write(rows)
-
-    def _typed(self, schema: pa.Schema, rows: Any) -> pa.Table:
-        given = pd.DataFrame(rows) if isinstance(rows, list) else rows
-        names = set(given.column_names if isinstance(given, pa.Table) else given.columns)
-        if odd := (names | {self.step.family.column}) ^ {*schema.names, self.step.family.column}:
-            raise ValueError(f"{self.step.name} wrote rows with these columns missing or undeclared: {sorted(odd)}")
-        columns = []
-        for field in schema:
-            if field.name not in names:
-                columns.append(pa.repeat(pa.scalar(self.key).cast(field.type), len(given)))
-                continue
-            values = given[field.name] if isinstance(given, pa.Table) else pa.array(given[field.name])
-            is_empty = values.null_count == len(values) and values.type != field.type
-            columns.append(pa.nulls(len(values), field.type) if is_empty else values.cast(field.type))
-        return pa.table(columns, schema=schema)
 
     def sort(self, table: Table) -> None:
         """Put a written table in the order of its key. Most arrive in it, which also proves the key unique."""

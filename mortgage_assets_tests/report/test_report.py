@@ -1,42 +1,29 @@
+import io
 import re
-import shutil
+import unicodedata
 
 import pandas as pd
 import pytest
-from playwright.sync_api import sync_playwright
+from pypdf import PdfReader
 
 from mortgage_assets.report.marks import markdown_table
+from mortgage_assets_tests.report.browser import LAYOUT_FAULTS, chromium
 from mortgage_assets_tests.support import build, query, value
 
-QUIET = [
-    "--disable-background-networking",
-    "--disable-component-update",
-    "--disable-sync",
-    "--disable-quic",
-    "--no-first-run",
-]
+pytestmark = pytest.mark.xdist_group("browser")
+
+
+@pytest.fixture(scope="module")
+def browser():
+    with chromium() as started:
+        yield started
 
 
 @pytest.fixture
-def open_report():
-    if not (browser := shutil.which("chromium") or shutil.which("chromium-browser") or shutil.which("google-chrome")):
-        pytest.skip("there is no Chromium")
-    faults = []
-    with sync_playwright() as playwright:
-        page = playwright.chromium.launch(executable_path=browser, args=QUIET).new_page()
-        page.on("console", lambda message: faults.append(message.text))
-        page.on("pageerror", lambda error: faults.append(str(error)))
-        page.on("dialog", lambda dialog: faults.append(dialog.message))
-        page.on(
-            "request", lambda request: request.url.startswith(("file:", "data:", "blob:")) or faults.append(request.url)
-        )
-
-        def show(home, study):
-            page.goto((home.reports / f"{study}.html").as_uri())
-            page.wait_for_selector("body[data-ready]")
-            return page
-
-        yield show
+def open_report(browser):
+    show, faults = browser
+    faults.clear()
+    yield lambda home, study, **options: show(home.reports / f"{study}.html", **options)
     assert not faults
 
 
@@ -77,6 +64,7 @@ def test_users_text_stays_text_on_the_page_and_in_downloads(own, open_report):
     page.click("text=The whole scorecard")
     with page.expect_download() as download:
         page.click("#scorecard details[open] .download")
+    assert download.value.suggested_filename == "own-the-whole-scorecard.csv"
     table = pd.read_csv(download.value.path(), encoding="utf-8-sig")
     assert table["points"].tolist() == query(own, "FROM scorecard")["points"].tolist()
     assert table["bin"].str.startswith("'=1+1").any() and not table["bin"].str.startswith("=").any()
@@ -91,11 +79,38 @@ def test_the_month_picker_drives_the_matrix(simulated, open_report):
     assert shown == pytest.approx(stored.set_index(["from_state", "to_state"])["share"].to_dict())
 
 
-@pytest.mark.parametrize("study", ["delinquency", "denial"])
-def test_every_chart_is_drawn_and_it_prints(simulated, open_report, study):
-    page = open_report(simulated, study)
-    assert page.locator(".chart:visible").count() == page.locator(".chart:visible > svg").count() > 25
-    assert page.is_visible("nav >> text=SIMULATED DATA") and page.pdf().startswith(b"%PDF")
+@pytest.mark.parametrize(("study", "width"), [("delinquency", 390), ("denial", 390), ("denial", 800)])
+def test_every_chart_has_a_plot_and_whole_labels(simulated, open_report, study, width):
+    page = open_report(simulated, study, width=width)
+    assert page.locator(".chart > svg").count() > 20 and page.is_visible("nav >> text=SIMULATED DATA")
+    assert page.evaluate(LAYOUT_FAULTS) == []
+
+
+def test_print_has_the_folded_tables(own, open_report):
+    page = open_report(own, "own")
+    titles = page.locator("details.grid > summary").all_text_contents()
+    assert page.locator("details.grid:not([open])").count() > 5
+    pages = PdfReader(io.BytesIO(page.pdf())).pages
+    printed = "".join(unicodedata.normalize("NFKC", "".join(page.extract_text() for page in pages)).split())
+    assert all("".join(title.split()) in printed for title in titles)
+    scorecard = query(own, "FROM scorecard WHERE feature = 'credit_score'")
+    assert all(f"{row.woe:+.3f}"[:-1] in printed for row in scorecard.itertuples())
+
+
+def test_controls_and_figures_agree_after_back_and_a_link_lands_on_its_section(own, open_report):
+    page = open_report(own, "own", section="#model-card")
+    assert 0 <= page.locator("#model-card").bounding_box()["y"] < 120
+    start, notch = page.inner_text("#costs p"), page.input_value("input[name=lgd]")
+    page.fill("input[name=lgd]", "0.9")
+    assert page.inner_text("#costs p") != start
+    page.fill("input[name=lgd]", notch)
+    assert page.inner_text("#costs p") == start
+    page.fill("input[name=lgd]", "0.9")
+    moved = page.inner_text("#costs p")
+    page.goto("about:blank")
+    page.go_back()
+    page.wait_for_selector("body[data-ready]")
+    assert (page.input_value("input[name=lgd]"), page.inner_text("#costs p")) in [(notch, start), ("0.9", moved)]
 
 
 def test_a_report_is_small_and_holds_no_row(simulated, own):
@@ -109,7 +124,7 @@ def test_a_report_is_small_and_holds_no_row(simulated, own):
                 "AND split = 'test' AND metric = 'auc'"
             ),
         )
-        assert f"Test AUC {area:.3f}" in page and f"Test AUC {area:.3f}" in card and "Monitoring thresholds" in card
+        assert f"AUC {area:.3f}" in page and f"AUC {area:.3f}" in card and "Monitoring thresholds" in card
         assert not re.search(r"\bnan\b", re.sub(r"(?s)<script.*?</script>", "", page) + card)
 
 

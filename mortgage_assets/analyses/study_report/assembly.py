@@ -18,7 +18,7 @@ PICTURES = ("roc", "reliability", "importance")
 def _sections(results: Results) -> dict[str, list[Block]]:
     declared = [section for analysis in ANALYSES.values() for section in analysis.sections]
     written = {}
-    for section in sorted(declared, key=lambda section: section.position):
+    for section in sorted(declared, key=lambda section: (section.leads != results.study.kind, section.position)):
         if blocks := list(pkgutil.resolve_name(section.write)(results)):
             written[section.title] = blocks
     return written

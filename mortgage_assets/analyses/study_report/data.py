@@ -25,7 +25,7 @@ def data(results: Results) -> Iterator[Block]:
         yield f"Rows are weighted: {study.weighting}. Counts of rows are not."
     yield _funnel(results)
     yield from _rate_by_period(results)
-    if study.kind == "model" or study.columns:
+    if study.kind == "model":
         yield column_uses(results)
 
 
