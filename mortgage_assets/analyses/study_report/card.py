@@ -7,8 +7,10 @@ from dataclasses import replace
 import pandas as pd
 
 from mortgage_assets.analyses.conclusions import first_screen
+from mortgage_assets.analyses.monitoring import PLAN_STEP
+from mortgage_assets.analyses.monitoring.plan import PLAN_FILE, Limits, read_plan
+from mortgage_assets.analyses.monitoring.wording import HOW_STATUS_IS_SET, thresholds_in_words
 from mortgage_assets.analyses.performance.section import metric_grid
-from mortgage_assets.analyses.performance.tables import METRICS
 from mortgage_assets.analyses.study_report.data import column_uses
 from mortgage_assets.analyses.versions.results import Candidate
 from mortgage_assets.models.profile import Profile
@@ -18,7 +20,6 @@ from mortgage_assets.report.results import Results
 from mortgage_assets.studies.features import Feature
 
 CATEGORIES_SHOWN = 12
-AUC_DROP = 0.03
 DIRECTIONS = {0: "free", 1: "risk rises", -1: "risk falls"}
 
 
@@ -36,7 +37,7 @@ def model_card(results: Results) -> Iterator[Block]:
     yield Grid(
         "Open findings", findings, {"severity": ("Severity", "{}"), "message": ("Finding", "{}")}, is_folded=True
     )
-    yield _thresholds(results)
+    yield from _thresholds(results)
     yield _provenance(results)
 
 
@@ -99,19 +100,14 @@ def _features(results: Results) -> Iterator[Block]:
     yield column_uses(results)
 
 
-def _thresholds(results: Results) -> Grid:
-    limits, fairness = results.settings.validation, results.settings.fairness
-    area = results.one(METRICS, model=results.champion, split="test", metric="auc").value
-    tolerance = limits.level_tolerance
-    return facts(
-        "Monitoring thresholds",
-        {
-            "Population stability index": f"Amber from {limits.psi_watch}, red from {limits.psi_act}",
-            "AUC": f"Red under {area - AUC_DROP:.3f}, which is {AUC_DROP} below the test AUC",
-            "Actual-to-expected ratio": f"Red outside {1 - tolerance:g} to {1 + tolerance:g}",
-            "Adverse impact ratio (AIR)": f"Red under {fairness.min_air}",
-        },
-    )
+def _thresholds(results: Results) -> Iterator[Block]:
+    if not results.facts(PLAN_STEP):
+        return
+    plan = read_plan(results.inputs.study_file(results.name, PLAN_FILE))
+    yield facts("Monitoring thresholds", thresholds_in_words(plan))
+    yield HOW_STATUS_IS_SET
+    if plan.limits != Limits.of(results.settings):
+        yield "These thresholds were fixed with the version. Those now in the settings will apply to the next version."
 
 
 def _provenance(results: Results) -> Grid:

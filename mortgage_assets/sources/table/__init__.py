@@ -12,6 +12,9 @@ SOURCES = (
             *("score", "exposure", "protected", "weight", "window_months", "columns"),
         ),
         required_settings=("file",),
-        offers={"lending_records": "mortgage_assets.sources.table.records:lending_records"},
+        offers={
+            "later_rows": "mortgage_assets.sources.table.later_rows:read_later_rows",
+            "lending_records": "mortgage_assets.sources.table.records:lending_records",
+        },
     ),
 )
