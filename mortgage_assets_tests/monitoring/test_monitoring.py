@@ -26,6 +26,7 @@ from mortgage_assets_tests.support import COMMAND, applicants, build, mortgage, 
 
 SETTINGS = "champion = 'scorecard'\n[studies.own.policy]\napproval_rate = 0.8\n"
 ONLY = ["monitoring"]
+VERSION_STEPS = ("monitoring_plan", "stored_version")
 
 
 def later(rows, seed):
@@ -148,7 +149,12 @@ def test_young_loans_and_training_rows_are_not_back_tested(copy):
 
 def test_a_window_makes_loans_mature_by_their_dates(tmp_path):
     table = later(1500, 0).assign(opened=np.resize(["2018-03-05", "2019-04-20", "2020-07-25"], 1500))
-    home = study(tmp_path / "home", table, extra="period = 'opened'\n[studies.own.monitoring]\nmaturity_months = 12\n")
+    home = study(
+        tmp_path / "home",
+        table,
+        *VERSION_STEPS,
+        extra="period = 'opened'\n[studies.own.monitoring]\nmaturity_months = 12\n",
+    )
     new = later(900, 1).assign(opened=np.resize(["2021-01-15", "2021-02-15", "2021-11-15"], 900))
     give(home, new, "2021.csv", as_of=date(2022, 3, 1))
     found = measured(home).reset_index()
