@@ -79,14 +79,16 @@ def invent_rows(scorer: Scorer) -> pd.DataFrame:
     generator, columns = np.random.default_rng(0), columns_read(scorer)
     drawn = pd.DataFrame({own.name: _drawn(scorer, own, generator) for own in columns})
     found = scorer.decider.decide(scorer.reader.read_frame(drawn).matrix, with_reasons=False)
+    is_decided_by_score = ~found.knock_outs.is_met.any(axis=1) & ~np.isnan(found.checked.matrix).any(axis=1)
     probability = pd.Series(found.probability)
+    if is_decided_by_score.any():
+        probability = probability[is_decided_by_score]
     pool = drawn.to_dict("records")
     rows = [row | {CASE: "ordinary"} for row in pool[:ORDINARY_ROWS]]
     rows += [pool[place] | {CASE: case} for place, case in _at_thresholds(scorer, probability).items()]
 
     # An awkward value shows in the decision of a safe application, and in the reasons of a risky one.
-    is_plain = ~found.knock_outs.is_met.any(axis=1)
-    by_risk = (probability[is_plain] if is_plain.any() else probability).sort_values(kind="stable").index
+    by_risk = probability.sort_values(kind="stable").index
     safe, risky = pool[by_risk[len(by_risk) // 10]], pool[by_risk[-1]]
     awkward = {own.name: _awkward(scorer, own) for own in columns}
     for name, cases in awkward.items():

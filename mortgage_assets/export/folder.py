@@ -28,7 +28,7 @@ _WHAT_IT_IS = {
     f"{TEST_ROWS}.parquet": "The same, with types",
     QUERY: "Points, PD, decision, reasons and version, from a table named applications",
     PMML: f"Points, PD, decision, version and reason codes. For a decline, give knock_out_code and then the reason "
-    f"codes, skipping {pmml.NO_REASON}",
+    f"codes, skipping {pmml.NO_REASON} and any repeat",
     "encoding.json": "How the inputs become the columns of the native model",
     "calibration.json": "How the native model's margin becomes a PD and points",
     "predict.py": "PD and points from the native model, with its library and NumPy alone",

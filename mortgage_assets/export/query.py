@@ -113,7 +113,8 @@ def _given(place: int, own: Field) -> str:
     text = f"CAST({column} AS VARCHAR)"
     for blank in "\t\N{NO-BREAK SPACE}":
         text = f"REPLACE({text}, '{blank}', ' ')"
-    single_spaced = f"REPLACE(REPLACE(REPLACE({text}, ' ', '<|>'), '|><', ''), '<|>', ' ')"
+    # Each space becomes two rare signs, and a run of such pairs cancels down to one.
+    single_spaced = f"REPLACE(REPLACE(REPLACE({text}, ' ', '¦¬'), '¬¦', ''), '¦¬', ' ')"
     return f"{column} AS raw_{place},\n    COALESCE(UPPER(TRIM({single_spaced})), '') AS text_{place}"
 
 

@@ -23,13 +23,13 @@ from mortgage_assets_tests.support import applicants, study
 SETTINGS = """champion = 'scorecard'
 include = ['state']
 [studies.own.policy]
-approval_rate = 0.7
+approval_rate = 0.6
 referral_rate = 0.08
 grades = {A = 0.05, "B'" = 0.2, C = 1.0}
 knock_outs = [
     {column = 'ltv', above = 96},
     {column = 'credit_score', below = 600, if_missing = 'refer'},
-    {column = 'state', values = ['GU', 'ny']},
+    {column = 'state', values = ['GU', 'pr']},
 ]
 """
 
@@ -88,7 +88,7 @@ def in_postgres(text, applications):
         cursor.execute(text)
         found = pd.DataFrame(cursor.fetchall(), columns=[column.name for column in cursor.description])
         transaction.rollback()
-    return found
+    return found.sort_values("row_id", ignore_index=True)  # It stores a short row wherever there is room.
 
 
 ENGINES = pytest.mark.parametrize("engine", [in_duckdb, in_sqlite, in_postgres])
@@ -97,7 +97,7 @@ ENGINES = pytest.mark.parametrize("engine", [in_duckdb, in_sqlite, in_postgres])
 @ENGINES
 def test_the_query_gives_what_the_test_rows_expect(exported, engine):
     out, rows = exported
-    found = engine((out / folder.QUERY).read_text(), rows)
+    found = engine((out / folder.QUERY).read_text(encoding="utf-8"), rows)
     assert {"points", "probability", "decision", "reason_4", "code_1", "model_version"} <= set(found)
     assert not folder.differences(rows, found)
 
@@ -108,8 +108,9 @@ def test_the_query_agrees_on_other_rows_given_as_text(lender, engine, tmp_path):
     table = lenders_table(2000, 1).astype("str")
     table["state"] = table["state"].str.lower()
     expected = load_model(tmp_path).score(table).add_prefix("expected_")
-    text = (tmp_path / folder.QUERY).read_text()
+    text = (tmp_path / folder.QUERY).read_text(encoding="utf-8")
     assert not folder.differences(expected, engine(text, table))
+    assert expected["expected_reason_4"].notna().sum() > 50
     approved = table[expected["expected_decision"] == "approve"].head(3)
     assert set(engine(text, approved.assign(ltv=["eighty", "8O", "80,5"]))["decision"]) == {"refer"}
 
@@ -135,7 +136,7 @@ def test_an_independent_evaluator_agrees_with_the_pmml(exported):
 @pytest.mark.parametrize("library", ["xgboost", "lightgbm"])
 def test_a_booster_scores_with_its_library_alone(lender, library, tmp_path):
     folder.write_export(open_scorer(lender, "own", library), tmp_path, "", lambda path: None)
-    assert "mortgage_assets" not in (tmp_path / "predict.py").read_text() and not (tmp_path / folder.QUERY).exists()
+    assert "mortgage_assets" not in (tmp_path / "predict.py").read_text(encoding="utf-8") and not (tmp_path / folder.QUERY).exists()
     with (tmp_path / "test_rows.csv").open(newline="") as file:
         probability, points = runpy.run_path(tmp_path / "predict.py")["predict"](tmp_path, list(csv.DictReader(file)))
     found = pd.DataFrame({"probability": probability, "points": points})
@@ -147,7 +148,7 @@ def test_the_folder_stands_alone_and_tests_every_kind_of_row(lender, tmp_path, m
     moved = (tmp_path / "out").rename(tmp_path / "moved")
     monkeypatch.setenv("MORTGAGE_HOME", str(tmp_path / "none"))
     before = sorted(tmp_path.rglob("*"))
-    rows = pd.read_csv(moved / "test_rows.csv", float_precision="round_trip")
+    rows = pd.read_csv(moved / "test_rows.csv")
     assert not folder.differences(rows, load_model(moved).score(rows))
     assert sorted(tmp_path.rglob("*")) == before and not (moved / "training_rows.parquet").exists()
     assert {case.partition(":")[0] for case in rows["test_case"]} >= {
@@ -162,7 +163,7 @@ def test_it_replaces_only_what_it_wrote(lender, tmp_path):
     assert export(lender, "own", tmp_path).exit_code == export(lender, "own", tmp_path).exit_code == 0
     (tmp_path / "README.md").write_text("edited")
     assert "not replaced" in export(lender, "own", tmp_path).output
-    assert (tmp_path / "README.md").read_text() == "edited" and (tmp_path / "notes.txt").read_text() == "mine"
+    assert (tmp_path / "README.md").read_text(encoding="utf-8") == "edited" and (tmp_path / "notes.txt").read_text() == "mine"
     assert "own files" in export(lender, "own", lender.root / "versions").output
     assert "no version" in export(lender, "own", tmp_path / "other", "--version", "v0").output
 
