@@ -15,6 +15,8 @@ EXPECTED = "expected_"
 CASE = "test_case"
 DRAWN_ROWS, ORDINARY_ROWS, ROWS_AT_THRESHOLD, MIXED_ROWS = 5000, 100, 5, 100
 CATEGORIES_TRIED = 30
+DECIMALS = 9
+"""A value with more might not reach another system unchanged."""
 _AMOUNTS = np.array([60_000.0, 150_000.0, 320_000.0])
 """For a column that only a formula reads, of which the version knows nothing."""
 
@@ -59,7 +61,10 @@ def _awkward(scorer: Scorer, own: Field) -> list[tuple[str, Value]]:
     edges = edges_of(decider, decider.names.index(own.name)) if own.name in decider.names else []
     for edge in [edge for edge in edges if edge not in (*feature.special, *feature.unknown_codes)]:
         step = max(abs(edge), 1) * 1e-6
-        cases += [("on an edge", edge), ("just under an edge", edge - step), ("just over an edge", edge + step)]
+        beside = [("just under an edge", edge - step), ("just over an edge", edge + step)]
+        cases += [(case, round(value, DECIMALS)) for case, value in beside]
+        if round(edge, DECIMALS) == edge:
+            cases.append(("on an edge", edge))
     return cases
 
 

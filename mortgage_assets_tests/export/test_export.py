@@ -83,12 +83,13 @@ def in_postgres(text, applications):
 
     engine = sqlalchemy.create_engine(url.replace("postgresql:", "postgresql+psycopg2:"), poolclass=sqlalchemy.NullPool)
     with engine.connect() as connection, connection.begin() as transaction:
-        applications.to_sql("applications", connection, index=False)
+        applications.to_sql("stored", connection, index_label="position")
         cursor = connection.connection.cursor()
+        cursor.execute("CREATE VIEW applications AS SELECT * FROM stored ORDER BY position")
         cursor.execute(text)
         found = pd.DataFrame(cursor.fetchall(), columns=[column.name for column in cursor.description])
         transaction.rollback()
-    return found.sort_values("row_id", ignore_index=True)  # It stores a short row wherever there is room.
+    return found
 
 
 ENGINES = pytest.mark.parametrize("engine", [in_duckdb, in_sqlite, in_postgres])
@@ -136,7 +137,10 @@ def test_an_independent_evaluator_agrees_with_the_pmml(exported):
 @pytest.mark.parametrize("library", ["xgboost", "lightgbm"])
 def test_a_booster_scores_with_its_library_alone(lender, library, tmp_path):
     folder.write_export(open_scorer(lender, "own", library), tmp_path, "", lambda path: None)
-    assert "mortgage_assets" not in (tmp_path / "predict.py").read_text(encoding="utf-8") and not (tmp_path / folder.QUERY).exists()
+    assert (
+        "mortgage_assets" not in (tmp_path / "predict.py").read_text(encoding="utf-8")
+        and not (tmp_path / folder.QUERY).exists()
+    )
     with (tmp_path / "test_rows.csv").open(newline="") as file:
         probability, points = runpy.run_path(tmp_path / "predict.py")["predict"](tmp_path, list(csv.DictReader(file)))
     found = pd.DataFrame({"probability": probability, "points": points})
@@ -163,7 +167,9 @@ def test_it_replaces_only_what_it_wrote(lender, tmp_path):
     assert export(lender, "own", tmp_path).exit_code == export(lender, "own", tmp_path).exit_code == 0
     (tmp_path / "README.md").write_text("edited")
     assert "not replaced" in export(lender, "own", tmp_path).output
-    assert (tmp_path / "README.md").read_text(encoding="utf-8") == "edited" and (tmp_path / "notes.txt").read_text() == "mine"
+    assert (tmp_path / "README.md").read_text(encoding="utf-8") == "edited" and (
+        tmp_path / "notes.txt"
+    ).read_text() == "mine"
     assert "own files" in export(lender, "own", lender.root / "versions").output
     assert "no version" in export(lender, "own", tmp_path / "other", "--version", "v0").output
 

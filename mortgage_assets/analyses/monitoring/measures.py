@@ -44,7 +44,7 @@ class Measure:
     is_settled: bool = True
 
     def judged(self, p_value: float, like_ones: int = 1) -> "Measure":
-        """With its status, given the chance of so large a departure from what is expected. No test meets a NaN limit."""
+        """With its status, given the chance of so large a departure from the baseline. A NaN limit is none."""
         is_beyond = self.value < self.limit_low or self.value > self.limit_high
         is_surely_beyond = self.high < self.limit_low or self.low > self.limit_high
         may_be_beyond = self.low < self.limit_low or self.high > self.limit_high
@@ -169,8 +169,8 @@ def _performance(rows: pd.DataFrame, scale: RatingScale, plan: Plan) -> Iterator
     yield replace(overall, limit_low=1 - tolerance).judged(p_value)
 
     scale = scale if scale.grades else _score_bands(plan)
-    grades = [group for group in mature.groupby(scale.locate(mature["probability"].to_numpy()))]
-    grades = [(scale.grades[place], members) for place, members in grades if len(members) >= MIN_PEOPLE]
+    by_place = mature.groupby(scale.locate(mature["probability"].to_numpy()))
+    grades = [(scale.grades[place], members) for place, members in by_place if len(members) >= MIN_PEOPLE]
     for grade, members in grades:
         measure, p_value = _actual_to_expected(f"grade:{grade}", f"Actual-to-expected in grade {grade}", members, plan)
         yield measure.judged(p_value, len(grades))

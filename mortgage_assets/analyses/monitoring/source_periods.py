@@ -35,7 +35,7 @@ class _AsOfVersion:
 
 
 def later_loans(stage: Stage, scorer: Scorer, settings: StudySettings, plan: Plan) -> pd.DataFrame:
-    """The sampled rows of each period that the version was neither fitted nor tested on. Only mature ones are labeled."""
+    """The sampled rows of each period that the version was neither fitted nor tested on. Mature ones have labels."""
     study_rows = pkgutil.resolve_name(SOURCES[scorer.rules.source].study_rows)
     try:
         draft: Draft = study_rows(cast(Stage, _AsOfVersion(stage, settings)))
