@@ -95,6 +95,14 @@ def test_an_assessment_area_is_one_market_and_must_hold_the_lenders_business(exa
         market_of_one_lender(examined, own, LEI, [2023], ["VT"])
 
 
+def test_an_own_table_with_tracts_is_compared_with_the_public_rows(examined, copy):
+    columns = "tract AS census_tract, race, is_denied::INT AS bad"
+    own = query(examined, f"SELECT {columns} FROM hmda_applications WHERE lender = '{LEI}' AND is_denied IS NOT NULL")
+    home = study(copy, own, STEP, extra=f"decision = true\ntreatment.lei = '{LEI}'\n[studies.denial]\nenabled = false")
+    flagged = query(home, "FROM redlining WHERE study = 'own' AND is_flagged")
+    assert {"majority-minority tracts", "Black applicants"} <= set(flagged["segment"])
+
+
 @pytest.mark.parametrize(
     ("text", "message"),
     [("loan_id,branch\n1,a\n1,b\n", "repeats"), ("loan_id,branch\nX1,a\nX2,b\n", "No id"), ("dti\n30\n", "loan ids")],

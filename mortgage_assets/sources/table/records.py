@@ -112,6 +112,7 @@ def _market(stage: Stage, study: Study, frame: pd.DataFrame) -> Market | str:
         return "It needs every application that the lender took, not a sample or only its loans."
     if "tract" not in frame and "county" not in frame:
         return "It needs each application's census tract."
+    frame = frame[frame["is_decided"] | frame.get("is_fallout", False)]
     own = frame[[role for role in ("state", "county", "tract", "is_originated") if role in frame]].copy()
     for attribute in study.attributes:
         # A column of ones and zeros does not say which race it marks, so it cannot be set beside HMDA's.
