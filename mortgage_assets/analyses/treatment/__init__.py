@@ -18,7 +18,7 @@ STEP = Step(
     findings=findings.ALL,
 )
 _SECTIONS = (
-    Section("Treatment", "mortgage_assets.analyses.treatment.section:screens", 84),
+    Section("Treatment", "mortgage_assets.analyses.treatment.section:screens", 84, leads="examination"),
     Section("Legal framing", "mortgage_assets.analyses.treatment.law:framing", 95),
 )
 ANALYSES = (Analysis("treatment", (STEP,), _SECTIONS),)
