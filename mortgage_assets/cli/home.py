@@ -64,6 +64,7 @@ def status(home: Home) -> None:
 @at_home
 def remove(home: Home, name: str) -> None:
     """Remove a study, or stop using an input file or folder, with what was built from it. Your files stay."""
+    from mortgage_assets.analyses.monitoring import MONITORING
     from mortgage_assets.models.versions.approval import after_study_removal
     from mortgage_assets.pipeline import plan, removal
     from mortgage_assets.pipeline.upgrade import keep_earlier_models
@@ -75,6 +76,8 @@ def remove(home: Home, name: str) -> None:
     if name in {*home.settings.studies, *home.manifests("study_dataset")}:
         keep_earlier_models(home)
         gone = [plan.Partition(STUDIES, name)]
+        if home.manifest("monitoring", name):
+            gone.append(plan.Partition(MONITORING, name))
         if name in home.settings.studies:
             home = edit_study(home, name, None)
     else:

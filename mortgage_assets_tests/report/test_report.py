@@ -6,6 +6,7 @@ import pandas as pd
 import pytest
 from pypdf import PdfReader
 
+from mortgage_assets.analyses.portfolio.section import STATE_NAMES, STATES
 from mortgage_assets.report.marks import markdown_table
 from mortgage_assets_tests.report.browser import LAYOUT_FAULTS, chromium
 from mortgage_assets_tests.support import build, query, value
@@ -43,12 +44,12 @@ def test_the_sliders_give_the_pipelines_numbers(own_copy, open_report):
     air = value(own_copy, "SELECT air FROM bias_audit WHERE decider = 'scorecard' AND group_name = 'Female'")
     assert page.evaluate("latest.ratios.rows[0].air") == pytest.approx(air, abs=1e-4)
     before = page.inner_html("[data-name=costs]")
-    for name, setting in {"lgd": "0.3", "margin": "0.12", "ead": "20000"}.items():
+    for name, setting in {"lgd": "0.3", "margin": "0.09", "ead": "20000"}.items():
         page.fill(f"input[name={name}]", setting)
     moved = build(
         own_copy.root,
         only=None,
-        settings=own_copy.settings_text() + "costs = {lgd = 0.3, margin = 0.12, ead_usd = 20000}",
+        settings=own_copy.settings_text() + "costs = {lgd = 0.3, margin = 0.09, ead_usd = 20000}",
     )
     shown, expected = (
         [float(n.replace(",", "")) for n in re.findall(r"\d[\d,.]*\d", text)[:3]]
@@ -76,7 +77,8 @@ def test_the_month_picker_drives_the_matrix(simulated, open_report):
     page.select_option("select[name=age]", "2 years")
     shown = pd.DataFrame(page.evaluate("latest.matrix.rows")).set_index(["from", "to"])["share"].to_dict()
     stored = query(simulated, "FROM transition_matrix(in_month := '2008-12-01', min_age := 2, max_age := 2)")
-    assert shown == pytest.approx(stored.set_index(["from_state", "to_state"])["share"].to_dict())
+    named = stored.replace(dict(zip(STATES, STATE_NAMES, strict=True)))
+    assert shown == pytest.approx(named.set_index(["from_state", "to_state"])["share"].to_dict())
 
 
 @pytest.mark.parametrize(("study", "width"), [("delinquency", 390), ("denial", 390), ("denial", 800)])
@@ -117,13 +119,9 @@ def test_a_report_is_small_and_holds_no_row(simulated, own):
     for home, study, ids in ((simulated, "delinquency", r"F\d\dQ\d{8}"), (own, "own", r"\bL0\d{4}\b")):
         page, card = ((home.reports / f"{study}.{suffix}").read_text() for suffix in ("html", "md"))
         assert len(page) < 4e6 and not re.search(ids, page + card)
-        area = value(
-            home,
-            (
-                f"SELECT value FROM metrics JOIN verdicts USING (study, model) WHERE is_champion AND study = '{study}' "
-                "AND split = 'test' AND metric = 'auc'"
-            ),
-        )
+        subject = home.manifest("metrics", study).facts["subject"]
+        metrics = query(home, f"FROM metrics WHERE study = '{study}' AND split = 'test' AND metric = 'auc'")
+        area = metrics.set_index("model").at[subject, "value"]
         assert f"AUC {area:.3f}" in page and f"AUC {area:.3f}" in card and "Monitoring thresholds" in card
         assert not re.search(r"\bnan\b", re.sub(r"(?s)<script.*?</script>", "", page) + card)
 

@@ -86,9 +86,10 @@ def _sliders(results: Results, chosen: Any, facts: PolicyFacts) -> Iterator[Bloc
     data["groups"] = {f"{attribute}: {group}": _numbers(rows["air"].round(5)) for (attribute, group), rows in groups}
     data["chosen"] = chosen.threshold
     x = number("approval_rate", "Approval rate", "%", zero=False)
-    if results.study.is_decision:
+    if chosen.rule != "costs":
         title = "The trade-off"
-        lines = charts.layer("line", x=x, y=number("value", "Denial rate among those it approves", "%"))
+        rate = number("value", f"{capital(results.bad)} rate among those it approves", "%")
+        lines = charts.layer("line", x=x, y=rate)
     else:
         data |= {"lgd": chosen.lgd, "margin": chosen.margin, "ead": facts.mean_exposure_usd}
         title, cost = "Cost curve", number("value", "Cost on the test set, $", "~s", zero=False)

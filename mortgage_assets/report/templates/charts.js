@@ -5,7 +5,7 @@ const views = {};
 const latest = {};
 const LINE_HEIGHT = 12;
 const LABEL_SHARE = 0.42;
-const MIN_CELL_WIDTH = 34;
+const MIN_CELL_WIDTH = 44;
 const ruler = document.createElement("canvas").getContext("2d");
 
 function widthOf(text, size = 11) {
@@ -27,7 +27,7 @@ function fitToWidth(spec, available) {
   const encodings = (channel) => spec.layer.map((layer) => layer.encoding?.[channel]).filter((found) => found?.field);
   const isLabel = (encoding) => ["nominal", "ordinal"].includes(encoding.type);
   const rows = [spec, ...spec.layer].flatMap(({ data }) => data?.values ?? []);
-  const labelsOf = ({ field }) => [...new Set(rows.map((row) => row[field]).filter((value) => value != null))];
+  const labelsOf = ({ field, scale }) => scale?.domain ?? [...new Set(rows.map((row) => row[field]).filter((value) => value != null))];
   let width = available;
   let labelWidth = 50;
 
@@ -64,7 +64,7 @@ function fitToWidth(spec, available) {
   }
   for (const y of encodings("y")) if (typeof y.title === "string") y.title = wrap(y.title, spec.height, 12);
 
-  for (const color of encodings("color").filter(({ legend, type }) => legend !== null && type !== "quantitative")) {
+  for (const color of [...encodings("color"), ...encodings("shape")].filter(({ legend, type }) => legend !== null && type !== "quantitative")) {
     const entry = Math.max(0, ...labelsOf(color).map((label) => widthOf(label))) + 32;
     const room = width - labelWidth;
     color.legend = { ...color.legend, columns: Math.max(1, Math.floor(room / entry)), labelLimit: 0 };
