@@ -80,20 +80,24 @@ def test_the_readmes_commands_run(tmp_path):
     freddie.write_vintage(tmp_path / "downloads" / "freddie", 2007, 3000, cutoff=2011 * 12)
     hmda.write_year(tmp_path / "downloads" / "hmda", 2023, 3000)
     applicants(800).rename(columns={"bad": "defaulted"}).to_csv(tmp_path / "loans.csv", index=False)
-    applicants(20, 1).to_csv(tmp_path / "new.csv", index=False)
+    applicants(20, 1).drop(columns="bad").to_csv(tmp_path / "new.csv", index=False)
+    vendor = applicants(800, 2).rename(columns={"bad": "defaulted"})
+    vendor.assign(vendor_pd=vendor["ltv"] / 400).to_csv(tmp_path / "vendor.csv", index=False)
+    applicants(800, 3).rename(columns={"bad": "denied"}).to_csv(tmp_path / "applications.csv", index=False)
     commands = re.findall(r"^mortgage (.*?)(?: +#.*)?$", (ROOT / "README.md").read_text(), re.MULTILINE)
     # `fetch` needs the agency, and `ui` does not end. Both have tests of their own.
     for command in [command for command in commands if not command.startswith(("fetch", "ui"))]:
         mortgage(tmp_path / "data", *shlex.split(command), cwd=tmp_path)
     assert len(commands) > 6 and len(pd.read_csv(tmp_path / "decisions.csv")) == 20
-    assert {path.stem for path in tmp_path.glob("data/reports/*.html")} == {"delinquency", "denial", "loans", "index"}
+    assert {path.stem for path in tmp_path.glob("data/reports/*.html")} == {
+        *("delinquency", "denial", "loans", "loans.monitoring", "vendor", "applications", "index")
+    }
 
 
 def test_the_demo(home):
     summary = mortgage(home, "demo").stdout
-    assert (
-        summary.count("Test AUC") == 2 and "SIMULATED" in summary and [path.name for path in home.iterdir()] == ["demo"]
-    )
+    assert summary.count("Report: ") == 4 and "SIMULATED" in summary
+    assert [path.name for path in home.iterdir()] == ["demo"]
 
 
 def test_the_generated_docs_are_current():
