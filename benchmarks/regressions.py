@@ -64,7 +64,7 @@ def against_pyfixest(rows: int, is_shown: bool = True) -> None:
     plain_errors = pyfixest.ssc(k_adj=False)
     runs = {
         "Price, least squares": (
-            lambda: least_squares(design, spread),
+            lambda: least_squares(design, spread, errors_of=range(1, 1 + len(NUMBERS))),
             lambda: pyfixest.feols(f"spread {FORMULA}", table, vcov="hetero"),
         ),
         "Denial, logit": (
@@ -87,7 +87,7 @@ def against_pyfixest(rows: int, is_shown: bool = True) -> None:
 def national(rows: int) -> None:
     design, denied, spread = invented(rows)
     for name, fit in {
-        "Price, least squares": lambda: least_squares(design, spread),
+        "Price, least squares": lambda: least_squares(design, spread, errors_of=range(1, 1 + len(NUMBERS))),
         f"Denial, logit, conditional up to {SMALL_STRATUM_ROWS} rows": lambda: logistic(design, denied, penalty=1e-4),
     }.items():
         seconds, _ = timed(fit)

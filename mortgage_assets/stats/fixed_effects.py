@@ -4,6 +4,7 @@ The intercepts are absorbed exactly (Frisch-Waugh-Lovell), so thousands of them 
 fixed effects, such as markets, is an ordinary category of the design.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -27,56 +28,64 @@ CERTAIN_LOG_ODDS = 30.0
 @dataclass(frozen=True)
 class Fit:
     coefficients: np.ndarray
-    covariance: np.ndarray
+    errors: np.ndarray
+    """Standard errors: NaN for a column whose error was not asked for, and infinite for one without an estimate."""
     intercepts: np.ndarray
     """One for each stratum."""
-
-    @property
-    def errors(self) -> np.ndarray:
-        return np.asarray(np.sqrt(np.diag(self.covariance).clip(0)))
 
 
 @dataclass(frozen=True)
 class _Solution:
+    sums: NormalEquations
     step: np.ndarray
     intercept_step: np.ndarray
     inverse: np.ndarray
-    stratum_means: np.ndarray
     gain: float
 
 
 def _solve(sums: NormalEquations, penalty: np.ndarray, coefficients: np.ndarray) -> _Solution:
     """One Newton step, with the strata eliminated by their Schur complement."""
-    means = sums.per_stratum_weight(sums.stratum_sums)
-    information = sums.gram - means.T @ sums.stratum_sums + np.diag(penalty)
-    score = sums.score - means.T @ sums.stratum_scores - penalty * coefficients
+    scaled = sums.stratum_sums / np.sqrt(np.maximum(sums.stratum_weights, 1e-12))[:, None]
+    information = sums.gram - scaled.T @ scaled + np.diag(penalty)
+    own_step = sums.per_stratum_weight(sums.stratum_scores)
+    score = sums.score - own_step @ sums.stratum_sums - penalty * coefficients
     inverse = np.linalg.inv(information)
     step = inverse @ score
-    own_step = sums.per_stratum_weight(sums.stratum_scores)
     gain = float(score @ step + sums.stratum_scores @ own_step)
-    return _Solution(step, own_step - means @ step, inverse, means, gain)
+    return _Solution(sums, step, own_step - sums.per_stratum_weight(sums.stratum_sums @ step), inverse, gain)
 
 
-def _sandwich(solution: _Solution, squares: NormalEquations) -> np.ndarray:
-    """The robust covariance. `squares` holds the sums under weights that are the squared weighted residuals."""
-    means = solution.stratum_means
-    cross = means.T @ squares.stratum_sums
-    meat = squares.gram - cross - cross.T + (means.T * squares.stratum_weights) @ means
-    return np.asarray(solution.inverse @ meat @ solution.inverse)
+def _robust_variances(solution: _Solution, squares: NormalEquations, columns: Sequence[int] | None) -> np.ndarray:
+    """The sandwich's diagonal at these columns. `squares` has the sums weighted by squared weighted residuals.
+
+    A row's influence on a coefficient is its columns times `bread`, less the mean of that over its stratum.
+    """
+    chosen = slice(None) if columns is None else list(columns)
+    bread = solution.inverse[:, chosen]
+    means = solution.sums.per_stratum_weight(solution.sums.stratum_sums @ bread)
+    variances = np.full(len(bread), np.nan)
+    variances[chosen] = (
+        (bread * (squares.gram @ bread)).sum(axis=0)
+        - 2 * (means * (squares.stratum_sums @ bread)).sum(axis=0)
+        + squares.stratum_weights @ means**2
+    )
+    return variances.clip(0)
 
 
 def _weights_of(weights: np.ndarray | None, rows: slice, size: int) -> np.ndarray:
     return np.ones(size) if weights is None else weights[rows].astype(float)
 
 
-def least_squares(design: Design, y: np.ndarray, weights: np.ndarray | None = None, with_errors: bool = True) -> Fit:
+def least_squares(
+    design: Design, y: np.ndarray, weights: np.ndarray | None = None, errors_of: Sequence[int] | None = None
+) -> Fit:
     """Fit a linear regression, with heteroskedasticity-robust (HC1) errors.
 
     Args:
         design: The columns and strata.
         y: The outcome of each row.
         weights: Sampling weights, with a mean of about 1.
-        with_errors: False saves a pass over the rows, and leaves the covariance unknown.
+        errors_of: The columns whose errors are wanted; by default all. With none, a pass over the rows is saved.
     """
     sums = NormalEquations(design)
     for rows, part in design.chunks():
@@ -85,8 +94,8 @@ def least_squares(design: Design, y: np.ndarray, weights: np.ndarray | None = No
     # In proportion to each column's own sum of squares, so that rounding cannot swamp it in a large table.
     penalty = LEAST_PENALTY + 1e-10 * np.diag(sums.gram)
     solution = _solve(sums, penalty, np.zeros(design.width))
-    if not with_errors:
-        return Fit(solution.step, np.full_like(solution.inverse, np.nan), solution.intercept_step)
+    if errors_of is not None and not len(errors_of):
+        return Fit(solution.step, np.full(design.width, np.nan), solution.intercept_step)
 
     squares = NormalEquations(design)
     for rows, part in design.chunks():
@@ -94,11 +103,11 @@ def least_squares(design: Design, y: np.ndarray, weights: np.ndarray | None = No
         squares.add(part, (_weights_of(weights, rows, len(part)) * residuals) ** 2, np.zeros(len(part)))
     rank = round(design.width - np.diag(solution.inverse) @ penalty)
     freedom = len(design) - rank - np.count_nonzero(sums.stratum_weights)
-    covariance = _sandwich(solution, squares) * (len(design) / freedom if freedom > 0 else np.nan)
+    variances = _robust_variances(solution, squares, errors_of) * (len(design) / freedom if freedom > 0 else np.nan)
     # A column that the others determine has no estimate, however small its residuals are.
     is_undetermined = np.diag(solution.inverse) * penalty > 0.01
-    covariance[is_undetermined, is_undetermined] = np.inf
-    return Fit(solution.step, covariance, solution.intercept_step)
+    variances[is_undetermined] = np.inf
+    return Fit(solution.step, np.sqrt(variances), solution.intercept_step)
 
 
 class _Likelihood:
@@ -244,12 +253,11 @@ def logistic(
         length = 1.0
         solution = _solve(sums, ridge, coefficients)
     if solution.gain >= TOLERANCE:  # It did not converge, so no interval can be trusted.
-        return Fit(coefficients, np.full_like(solution.inverse, np.inf), intercepts)
+        return Fit(coefficients, np.full(design.width, np.inf), intercepts)
     coefficients = coefficients + solution.step
     intercepts = likelihood.settle_intercepts(coefficients, intercepts + solution.intercept_step.clip(-1, 1))
-    if weights is None:
-        return Fit(coefficients, solution.inverse, intercepts)
-    from_penalty = (solution.inverse * ridge) @ solution.inverse
-    return Fit(
-        coefficients, _sandwich(solution, likelihood.squares(coefficients, intercepts)) + from_penalty, intercepts
-    )
+    variances = np.diag(solution.inverse).clip(0)
+    if weights is not None:
+        from_penalty = solution.inverse**2 @ ridge
+        variances = _robust_variances(solution, likelihood.squares(coefficients, intercepts), None) + from_penalty
+    return Fit(coefficients, np.sqrt(variances), intercepts)

@@ -59,14 +59,15 @@ class _Regression:
         if self.is_odds:
             self.fit = logistic(self.design, y, self.weights, penalties)
         else:
-            self.fit = least_squares(self.design, y, self.weights)
+            columns = [column for term in compared for column in term.columns]
+            self.fit = least_squares(self.design, y, self.weights, errors_of=columns)
         self.fitted = self.design.predict(self.fit.coefficients, self.fit.intercepts)
 
     def additive_fit(self) -> Fit:
         """A fit on the outcome's own scale, in which the factors' parts add up (Gelbach 2016)."""
         if not self.is_odds:
             return self.fit
-        return least_squares(self.design, 100 * self.y.astype(np.float32), self.weights, with_errors=False)
+        return least_squares(self.design, 100 * self.y.astype(np.float32), self.weights, errors_of=[])
 
 
 def _weights(frame: pd.DataFrame) -> np.ndarray | None:
