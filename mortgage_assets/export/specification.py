@@ -65,7 +65,7 @@ def specification(scorer: Scorer) -> dict[str, Any]:
 
 def _input_in_words(described: dict[str, Any]) -> dict[str, str]:
     def numbers(values: list[float]) -> str:
-        return ", ".join(f"{value:,.10g}" for value in values)
+        return ", ".join(f"{value:.10g}" for value in values)
 
     limits = (("least", "under"), ("most", "over"), ("least_positive", "positive and under"))
     referred = [f"{words} {numbers([described[key]])}" for key, words in limits if described[key] is not None]
@@ -103,7 +103,7 @@ def readme(scorer: Scorer, standing: str, files: dict[str, str]) -> str:
         else "",
         f"It scores with {scorer.model.title}. {markdown_text(standing)}",
         markdown_table([{"File": name, "What it is": what} for name, what in files.items()]),
-        "An implementation is right when it gives every `expected_` column of `test_rows.csv`: the PD to within "
+        "An implementation is right when its outputs are the `expected_` columns of `test_rows.csv`: the PD to within "
         "0.000001, and the rest exactly. From Python, with no home and no write access:",
         '    from mortgage_assets import load_model\n    load_model("path/to/this/folder").score(application)',
         "## Inputs",

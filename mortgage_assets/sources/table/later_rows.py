@@ -93,14 +93,14 @@ def _outcomes(columns: list[Column], settings: StudySettings, notes: list[str]) 
     unknown = pd.Series(pd.NA, range(len(columns[0].cells.raw)), "boolean")
     if column is None:
         return unknown
-    keys = pd.Series(column.cells.categories).map(outcome._key, na_action="ignore")
+    keys = pd.Series(column.cells.categories).map(outcome.value_key, na_action="ignore")
     present = set(keys.dropna())
-    bad = set(map(outcome._key, settings.bad if isinstance(settings.bad, list) else [settings.bad]))
-    good = set(map(outcome._key, settings.good))
+    bad = set(map(outcome.value_key, settings.bad if isinstance(settings.bad, list) else [settings.bad]))
+    good = set(map(outcome.value_key, settings.good))
     if not good and not outcome.is_decision(column):
         good = {key for pair in _OPPOSITES if bad & set(pair) for key in pair} - bad
     if not settings.good and bad & present and not good & present:
-        spelled = [text for text in column.cells.categories.categories if outcome._key(text) in bad]
+        spelled = [text for text in column.cells.categories.categories if outcome.value_key(text) in bad]
         return outcome.outcomes(column, settings.model_copy(update={"bad": spelled}))[0]
     if len(present) > 1 and not present & (bad | good):
         raise MortgageError(f"The column '{column.name}' has none of the study's outcomes, such as {min(bad)}.")

@@ -21,7 +21,7 @@ MAX_REVERSED_AUC, REVERSED_P_VALUE = 0.45, 0.001
 """A credit score that ranks this much worse than chance, this surely, points to swapped outcomes."""
 
 
-def _key(value: object) -> str:
+def value_key(value: object) -> str:
     key = columns.category_key(str(value))
     return _TRUTH.get(key, key)
 
@@ -43,14 +43,14 @@ def is_decision(column: Column) -> bool:
 def outcomes(column: Column, settings: StudySettings) -> tuple[pd.Series, str]:
     """Whether each row is bad, null where it has no outcome, and what a bad row is in words."""
     values = pd.Series(column.cells.categories)
-    by_key = {_key(text): text for text in values.cat.categories}
+    by_key = {value_key(text): text for text in values.cat.categories}
     actions = column.meanings() if is_decision(column) else {}
 
     def spelled(given: object) -> str:
-        if _key(given) not in by_key:
+        if value_key(given) not in by_key:
             common = values.value_counts().loc[lambda rows: (rows >= MIN_PEOPLE) | (len(rows) <= MIN_PEOPLE)].index
             raise UsageError(f"The column '{column.name}' has no value '{given}'. {nearest(str(given), common)}")
-        return by_key[_key(given)]
+        return by_key[value_key(given)]
 
     denied = [text for text, action in actions.items() if action in _DENIED]
     given_bad = settings.bad if isinstance(settings.bad, list) else [settings.bad]
