@@ -70,7 +70,8 @@ def _awkward(scorer: Scorer, own: Field) -> list[tuple[str, Value]]:
 
 def _at_thresholds(scorer: Scorer, probability: pd.Series) -> dict[int, str]:
     """The drawn rows that lie nearest to each threshold, on both sides."""
-    cut_off, found = scorer.decider.rules.cut_off, {}
+    cut_off = scorer.decider.rules.cut_off
+    found: dict[int, str] = {}
     for name, threshold in (("referral band", cut_off.refer_threshold), ("cut-off", cut_off.threshold)):
         if threshold < 1:
             under, over = probability[probability < threshold], probability[probability >= threshold]

@@ -21,6 +21,7 @@ from mortgage_assets.models.versions import approval
 from mortgage_assets.report.marks import markdown_text
 from mortgage_assets.scoring.choosing import open_scorer
 from mortgage_assets.sources.simulate import freddie, hmda
+from mortgage_assets.sources.table.later_rows import read_later_rows
 from mortgage_assets.warehouse.home import Home
 from mortgage_assets_tests.support import COMMAND, applicants, build, mortgage, query, study, wait_for
 
@@ -145,6 +146,27 @@ def test_young_loans_and_training_rows_are_not_back_tested(copy):
     rows = measured(copy)["rows"]
     assert rows["aged"]["actual_to_expected"] == 500
     assert rows["training"]["auc"] == copy.manifest("study_dataset", "own").facts["test_rows"]
+
+
+def test_weights_undo_the_sampling_of_good_loans(copy):
+    table = later(8000, 1)
+    sample = table[(table["bad"] == 1) | (table.index % 4 == 0)]
+    give(copy, sample, "plain.csv", period="plain")
+    give(copy, sample.assign(sample_weight=4 - 3 * sample["bad"]), "weighted.csv", period="weighted")
+    status = measured(copy)["status"]
+    assert status["plain"]["actual_to_expected"] == "red" and set(status["weighted"]) == {"green"}
+
+
+@pytest.mark.parametrize(("months", "mature"), [(14, 40), (6, 0)])
+def test_a_panel_has_outcomes_only_where_its_whole_window_is_observed(approved, tmp_path, months, mature):
+    dates = pd.period_range("2024-01", periods=months, freq="M").astype(str)
+    loans = later(80, 1).assign(start=[0, 4] * 40)
+    panel = loans.merge(pd.DataFrame({"reporting_date": dates, "month": range(months)}), how="cross")
+    panel = panel[panel["month"] >= panel["start"]]
+    panel = panel.assign(bad=panel["bad"] * (panel["month"] >= 5)).drop(columns=["start", "month"])
+    panel.to_csv(tmp_path / "panel.csv", index=False)
+    rows = read_later_rows(tmp_path / "panel.csv", approved.settings.studies["own"], "loan_id", 12, None).rows
+    assert len(rows) == 80 and rows["is_bad"].notna().sum() == mature
 
 
 def test_a_window_makes_loans_mature_by_their_dates(tmp_path):

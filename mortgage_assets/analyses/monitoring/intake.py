@@ -125,7 +125,7 @@ def _has_outcomes_only(scorer: Scorer, columns: list[str], rows: pd.DataFrame) -
 def _groups(groups: pd.DataFrame, plan: Plan) -> pd.DataFrame:
     """The attributes under the names that the study gave them."""
     audited = {column_key(name): name for name in plan.controls}
-    return groups.rename(columns=lambda name: GROUP + audited.get(column_key(name), name)).astype("str")
+    return groups.rename(columns=lambda name: f"{GROUP}{audited.get(column_key(name), name)}").astype("str")
 
 
 def _score(scorer: Scorer, path: Path, positions: np.ndarray | None, notes: list[str]) -> pd.DataFrame:

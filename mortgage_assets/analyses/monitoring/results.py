@@ -8,6 +8,7 @@ import pandas as pd
 from mortgage_assets.analyses.monitoring.measures import Measure, measure_period
 from mortgage_assets.analyses.monitoring.plan import Plan
 from mortgage_assets.analyses.monitoring.tables import STATUSES
+from mortgage_assets.report.elements import counted
 from mortgage_assets.scoring.scorer import Scorer
 from mortgage_assets.studies.features import MIN_PEOPLE
 
@@ -47,7 +48,7 @@ class Monitored:
         if status == "green":
             sentence = f"In {period} nothing is shown to be beyond its threshold."
             if unsettled := int((~rows["is_settled"]).sum()):
-                sentence += f" For {unsettled} of {len(rows)} measures the rows are too few to rule that out."
+                sentence += f" There is too little evidence to rule that out for {counted(unsettled, 'measure')}."
             return Reading(status, sentence, not unsettled)
         worst = rows[rows["status"] == status]
         named = "; ".join(f"{row.label}, {row.value:.3f}" for row in worst.head(NAMED_MEASURES).itertuples())

@@ -36,7 +36,7 @@ def build(stage: Stage) -> None:
     for topic in CHECKS:
         reading = current.reading(topic)
         sentence = f"{topic.capitalize()}: {reading.sentence}"
-        stage.check(topic, reading.status and reading.status != "red", sentence)
+        stage.check(topic, None if reading.status is None else reading.status != "red", sentence)
         stage.summary.append(sentence)
     write_report(stage, report.page(study, current, every[:-1]))
 
