@@ -17,8 +17,11 @@ if TYPE_CHECKING:
     from mortgage_assets.studies.dataset import Dataset
     from mortgage_assets.warehouse.stage import Stage
 
-MAX_PENALIZED_FOLD_ROWS = 20_000
-"""A penalty makes a fit several times slower, and these fits only serve to calibrate."""
+MAX_PENALIZED_FOLD_ROWS = 60_000
+"""A penalty makes a fit several times slower, and these fits only serve to calibrate.
+
+With 20,000 of 42,000 rows they were noisier than the final fit, whose approval rate then missed by two points.
+"""
 
 Json: TypeAlias = dict[str, Any]
 Application: TypeAlias = Mapping[str, Any]

@@ -15,7 +15,7 @@ from mortgage_assets.analyses.alternatives.confirmation import Decided, compare
 from mortgage_assets.analyses.alternatives.search import Trial, finalists
 from mortgage_assets.analyses.alternatives.yardstick import Aim, Yardstick
 from mortgage_assets.errors import UsageError
-from mortgage_assets.models.fairness_penalty import Group, check_penalty
+from mortgage_assets.models.fairness_penalty import PROXIED, Group, check_penalty, penalty_on
 from mortgage_assets.models.interface import fitted_names
 from mortgage_assets.models.model import read_model
 from mortgage_assets.settings.fairness import FairnessSettings
@@ -117,6 +117,29 @@ def test_a_boosted_finalist_is_reproduced_too(built, tmp_path, monkeypatch, mode
 def test_a_written_answer_closes_the_concern(built, tmp_path):
     home = rebuilt(built, tmp_path, "fairness.alternative_response = 'The investor requires reserves.'")
     assert effects(home) == {"alternative_answered": "remark", "attributes_used_in_search": "remark"}
+
+
+def test_a_protected_feature_is_dropped_by_every_alternative_to_your_own_score(tmp_path):
+    table = lender(3000)
+    table["age"] = np.random.default_rng(1).integers(21, 80, len(table))
+    table["vendor"] = (table["credit_score"] + 10 * (table["reserves_months"] - 12)).round()
+    lines = "score = 'vendor'\ncutoff = 680\ncolumns.age.use = 'feature'\n"
+    home = study(tmp_path, table, "alternatives", extra=SETTINGS + lines)
+    _, *candidates = query(home, "SELECT setting FROM alternatives")["setting"]
+    assert all("age" in tomllib.loads(setting)["exclude"] for setting in candidates)
+    assert "in place of your score" in value(home, "SELECT remedy FROM findings WHERE code = 'alternative_exists'")
+
+
+def test_estimated_groups_are_penalized_by_their_probabilities(built):
+    data = load_dataset(built, "own").split("train")
+    black = np.where(data.groups["race"] == "Black", 0.8, 0.1)
+    data.race_probabilities = pd.DataFrame({"White": 1 - black, "Black": black})
+    settings = PenaltySettings(model="scorecard", weight=1, approval_rate=0.6, groups={PROXIED: ["Black"]})
+    check_penalty(settings, data)
+    penalty = penalty_on(data, settings)
+    fit = read_model(built, "own", "scorecard").estimator.fitter(data.inputs, data.y, data.weights)
+    plain, fairer = fit(None), fit(penalty)
+    assert penalty(fairer.margin(data.inputs))[0] < penalty(plain.margin(data.inputs))[0] / 2
 
 
 def test_none_is_claimed_where_the_only_factor_carries_the_gap(tmp_path):

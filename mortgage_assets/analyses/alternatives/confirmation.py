@@ -67,17 +67,21 @@ def decide_as_adopted(
     return Decided(probability, (decisions != DECLINE).astype(float))
 
 
-def compare(yardstick: Yardstick, present: Decided, new: Decided, least_auc: float) -> Tested:
+def compare(
+    yardstick: Yardstick, present: Decided, new: Decided, least_auc: float, shares_policy: bool = True
+) -> Tested:
     """Whether the test set confirms a finalist.
 
     The gain is measured at the present approval rate, since approving more people raises an AIR by itself. It must
-    also show at the finalist's own cut-off, which is what adopting it would bring.
+    also show at the finalist's own cut-off, which is what adopting it would bring. Without `shares_policy`, the
+    present cut-off was set in another way, and the finalist is judged at the present approval rate alone.
     """
     at_same_rate = yardstick.approvals(new.probability, yardstick.approval_rate(present.approved))
     gain = yardstick.air_gain(present.approved, at_same_rate, FINALIST_ALPHA)
     auc_change, _ = delong(yardstick.y, new.probability, present.probability, yardstick.weights)
     auc, air = yardstick.auc(new.probability), yardstick.lowest_air(new.approved)
-    by_group = yardstick.by_group(present.approved, new.approved)
+    judged = new.approved if shares_policy else at_same_rate
+    by_group = yardstick.by_group(present.approved, judged)
     fault = ""
     if not gain.low > 0:
         fault = "the gain could be chance"
@@ -85,7 +89,7 @@ def compare(yardstick: Yardstick, present: Decided, new: Decided, least_auc: flo
         fault = f"the gain is under {MIN_AIR_GAIN:g}"
     elif not auc >= least_auc:
         fault = "it loses more AUC than the tolerance allows"
-    elif not air >= yardstick.lowest_air(present.approved) + MIN_AIR_GAIN:
+    elif not yardstick.lowest_air(judged) >= yardstick.lowest_air(present.approved) + MIN_AIR_GAIN:
         fault = "the gain does not hold at its own cut-off"
     elif harm := harmed_group(by_group):
         fault = f"it makes a group materially worse off ({harm})"

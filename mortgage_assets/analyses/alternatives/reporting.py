@@ -119,6 +119,7 @@ def _conclude(
     stage.find(kind, **values)
     if kind is not findings.EXISTS:
         stage.rule_out(findings.EXISTS, "None is confirmed at the real cut-off, or it is answered in writing.")
+        stage.summary.append(kind.wording.format(**values))  # A concern is printed with the conclusions.
     stage.find(findings.ATTRIBUTES_USED)
     return kind.wording.format(**values)
 
@@ -139,4 +140,3 @@ def publish(
     summary = _conclude(stage, study, review, is_illustrative, len(trials) - 1, results)
     names = list(dict.fromkeys(say_group(*group) for group in groups))
     stage.keep(Searched(summary, names, is_illustrative, results.rows))
-    stage.summary.append(summary)

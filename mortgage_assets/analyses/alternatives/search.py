@@ -89,7 +89,7 @@ class Search:
 
     def _measure(self, candidate: Candidate, score: np.ndarray) -> Trial:
         approved = self._yardstick.approvals(score, self._approval_rate)
-        harm = harmed_group(self._yardstick.by_group(self._present_approvals, approved))
+        harm = harmed_group(self._yardstick.by_group(self._present_approvals, approved, is_screening=True))
         return Trial(candidate, self._yardstick.auc(score), self._yardstick.lowest_air(approved), harm)
 
     def attempt(self, candidate: Candidate) -> Trial:
@@ -134,10 +134,12 @@ class Search:
 
 
 def _weight_between(passed: Trial, failed: Trial, least_auc: float) -> float:
-    """Where a straight line between the two reaches `least_auc`; halfway if it was harm that failed."""
+    """Where a straight line between the two reaches `least_auc`; at most halfway to one that harms a group."""
     share = 0.5
     if failed.auc < least_auc <= passed.auc:
         share = float(np.clip((passed.auc - least_auc) / (passed.auc - failed.auc), LEAST_MOVE, 1 - LEAST_MOVE))
+    if failed.harm:
+        share = min(share, 0.5)
     return passed.weight + share * (failed.weight - passed.weight)
 
 
@@ -152,10 +154,10 @@ def finalists(trials: list[Trial], least_auc: float) -> list[Trial]:
     usable.sort(key=lambda trial: (-trial.air, -trial.auc))
     chosen: list[Trial] = []
     for share in FINALIST_GAINS:
-        for trial in usable:
-            if trial not in chosen and trial.air - present.air <= share * (usable[0].air - present.air):
-                chosen.append(trial)
-                break
+        left = [trial for trial in usable if trial not in chosen]
+        gentle = [trial for trial in left if trial.air - present.air <= share * (usable[0].air - present.air)]
+        if left:
+            chosen.append(gentle[0] if gentle else left[-1])
     return chosen
 
 

@@ -102,9 +102,11 @@ def _shares(results: Results) -> Iterator[Block]:
 
 
 def alternatives(results: Results) -> Iterator[Block]:
+    if results.study.kind != "model":
+        return
     searched = results.inputs.result("alternatives", results.name, Searched)
     if searched is None:
-        if results.study.attributes and results.study.kind == "model":
+        if results.study.attributes:
             yield f"No less discriminatory alternative was sought: {results.skipped('alternatives')}."
         return
     yield searched.summary

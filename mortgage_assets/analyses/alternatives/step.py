@@ -150,7 +150,7 @@ def _search(stage: Stage, case: Case, train: Dataset, ranked: list[str]) -> tupl
     usable = [trial for trial in removals if trial.auc >= least_auc and is_on_frontier(trial, search.trials)]
     if usable and estimators[present.model].takes_penalty:
         fairest = max(usable, key=lambda trial: trial.air).candidate
-        search.sweep(fairest, penalty, least_auc, FITS_OF_OWN_MODEL)
+        search.sweep(fairest, penalty, least_auc, FITS_OF_OTHERS)
     return search.trials, least_auc
 
 
@@ -164,13 +164,16 @@ def _confirm(stage: Stage, case: Case, chosen: list[Trial]) -> reporting.TestRes
         # The tolerance is spent once. Otherwise each adoption would be followed by a demand for the next.
         plain = predict_as_if(stage, case.models[case.present.model], case.data, None)
         reference_auc = max(auc, yardstick.auc(plain["probability"].to_numpy()[rows]))
+    least_auc = reference_auc - stage.study.fairness.auc_tolerance
     tested: list[tuple[Trial, Tested]] = []
     for trial in chosen:
         model = case.models[trial.candidate.model]
+        if any(bolder.candidate.model == model.name and not seen.air_gain.low > 0 for bolder, seen in tested):
+            continue  # A gentler change to the same model would gain even less.
         new = decide_as_adopted(stage, case.data, model, trial.candidate, case.screening, case.is_illustrative)
-        result = compare(yardstick, present, new.take(rows), reference_auc - stage.study.fairness.auc_tolerance)
+        result = compare(yardstick, present, new.take(rows), least_auc, case.review.subject in case.models)
         tested.append((trial, result))
-        if not result.fault or not result.air_gain.low > 0:  # A gentler change would gain even less.
+        if not result.fault:
             break
     air, approval_rate = yardstick.lowest_air(present.approved), yardstick.approval_rate(present.approved)
     return reporting.TestResults(len(rows), auc, air, approval_rate, tested)

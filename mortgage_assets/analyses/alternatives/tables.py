@@ -42,7 +42,10 @@ ALTERNATIVE_GROUPS = Table(
         *_GROUP,
         count("n", "Test rows; for an estimated group, the sum of its probabilities"),
         number("approval_rate", "Under the model as it is"),
-        number("new_approval_rate", "Under the candidate, at the cut-off that the study's policy gives it"),
+        number(
+            "new_approval_rate",
+            "Under the candidate: at its own cut-off, or at the present approval rate if `model` is not fitted",
+        ),
         number("air", "Under the model as it is"),
         number("new_air", "Under the candidate"),
         flag("is_worse_off", "The candidate makes the group materially worse off"),

@@ -71,24 +71,25 @@ class Yardstick:
     def air_gain(self, old: np.ndarray, new: np.ndarray, alpha: float) -> Estimate:
         return air.lowest_air_gain(old, new, *self._aimed_at, self.weights, alpha)
 
-    def by_group(self, old: np.ndarray, new: np.ndarray) -> pd.DataFrame:
+    def by_group(self, old: np.ndarray, new: np.ndarray, is_screening: bool = False) -> pd.DataFrame:
         """Rows of the view `alternative_groups`, for two sets of approvals.
 
         A group is worse off if its AIR falls materially, or if its new approval rate beside its old one would be a
         material disparity by the audit's limits, which protects the control groups too. Unless it is a main group,
-        the fall in its approvals must also be beyond chance.
+        the fall in its approvals must also be beyond chance. In screening many candidates, such a group's fall must
+        be material even at the mild end of its interval, or its noise would steer the search.
         """
         members, weights = self._members, self.weights
         old_rate, new_rate = air.group_rates(old, members, weights), air.group_rates(new, members, weights)
         old_air = air.airs(old, members, self._controls, weights)
         new_air = air.airs(new, members, self._controls, weights)
         fall, error = air.approval_falls(old, new, members, weights)
-        loses_approvals = (new_rate < material_rate(old_rate, self._limits)) & (100 * fall > NEGLIGIBLE_GAP_POINTS)
-        loses_ground = new_air < np.minimum(old_air, 1) - MATERIAL_AIR_FALL
-        is_beyond_chance = (
-            fall > ndtri(1 - ALPHA / len(self._groups)) * error
-        )  # One-sided, with Bonferroni's correction.
         is_main = weights @ members >= self._limits.main_group_share * weights.sum()
+        chance = np.where(is_main, 0, ndtri(1 - ALPHA / len(self._groups)) * error)  # One-sided, after Bonferroni.
+        judged_rate = new_rate + chance if is_screening else new_rate
+        loses_approvals = (judged_rate < material_rate(old_rate, self._limits)) & (100 * fall > NEGLIGIBLE_GAP_POINTS)
+        control_rate = air.group_rates(new, self._controls, weights)
+        loses_ground = judged_rate < (np.minimum(old_air, 1) - MATERIAL_AIR_FALL) * control_rate
         return pd.DataFrame(
             {
                 "attribute": [group.attribute for group in self._groups],
@@ -98,7 +99,7 @@ class Yardstick:
                 "new_approval_rate": new_rate,
                 "air": old_air,
                 "new_air": new_air,
-                "is_worse_off": (loses_approvals | loses_ground) & (is_main | is_beyond_chance),
+                "is_worse_off": (loses_approvals | loses_ground) & (is_main | (fall > chance)),
             }
         )
 
