@@ -87,7 +87,10 @@ class Yardstick:
         is_main = weights @ members >= self._limits.main_group_share * weights.sum()
         chance = np.where(is_main, 0, ndtri(1 - ALPHA / len(self._groups)) * error)  # One-sided, after Bonferroni.
         judged_rate = new_rate + chance if is_screening else new_rate
-        loses_approvals = (judged_rate < material_rate(old_rate, self._limits)) & (100 * fall > NEGLIGIBLE_GAP_POINTS)
+        # At one approval rate, those who are ahead pay for any gap that closes. Their few denials then grow by a
+        # large ratio, which would bar every real remedy, so only their loss of approvals counts.
+        least_rate = np.where(new_air >= 1, self._limits.min_air * old_rate, material_rate(old_rate, self._limits))
+        loses_approvals = (judged_rate < least_rate) & (100 * fall > NEGLIGIBLE_GAP_POINTS)
         control_rate = air.group_rates(new, self._controls, weights)
         loses_ground = judged_rate < (np.minimum(old_air, 1) - MATERIAL_AIR_FALL) * control_rate
         return pd.DataFrame(
