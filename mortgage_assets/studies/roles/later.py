@@ -8,7 +8,7 @@ from mortgage_assets.studies.roles.role import Role
 _later = partial(Role, use="after_decision", why="it is known only after the decision")
 _price = partial(_later, kind="number", why="it is a price, set with or after the decision")
 
-_BEFORE = r"""prior, previous, past (?!due)\w+, history, historical, bureau, trade, (last|within|in) \d+, \d+ (year|y),
+BEFORE = r"""prior, previous, past (?!due)\w+, history, historical, bureau, trade, (last|within|in) \d+, \d+ (year|y),
     on file, at application, at origination, existing, other, public record, credit report, revolving, card"""
 """Words that put an event in the applicant's past, or on another lender's account."""
 
@@ -144,7 +144,7 @@ LATER = (
         names="""(current|last|latest|ending|remaining|outstanding|unpaid|scheduled)( actual| loan| unpaid)?
             (upb|balance|principal), (upb|balance|principal) (current|outstanding|remaining)""",
         whole="upb, (loan|principal) balance",
-        unless=f"{_BEFORE}, original, total, average, checking, saving, deposit, deferred, account, pri, sec",
+        unless=f"{BEFORE}, original, total, average, checking, saving, deposit, deferred, account, pri, sec",
         unit="usd",
         low=0,
     ),
@@ -155,7 +155,7 @@ LATER = (
         names=rf"""{LATENESS} (status|bucket|stage|category), current (loan |day )?{LATENESS}$, loan current day,
             (payment|mba|last|current) status""",
         whole=rf"(current )?(day|month) (in )?{LATENESS}, (current )?dpd, (currently )?delinquent, arrear",
-        unless=f"{_BEFORE}, amount",
+        unless=f"{BEFORE}, amount",
     ),
     _later(
         "current_ltv",
@@ -182,13 +182,13 @@ LATER = (
             re ?schedul\w+, grace period, extension,
             (repayment|payment|trial) plan, borrower assistance, settlement (flag|status|amount|date|percent|term),
             tdr""",
-        unless=_BEFORE,
+        unless=BEFORE,
     ),
     _later(
         "payoff",
         "payoff",
         names=r"zero balance, pay ?off, paid (off|in full), prepaid, prepay(ment)?, terminat\w+, liquidat\w+, removal",
-        unless=f"{_BEFORE}, penalty, item, finance charge",
+        unless=f"{BEFORE}, penalty, item, finance charge",
     ),
     _later(
         "loss",
@@ -199,7 +199,7 @@ LATER = (
             foreclosure (date|cost|expense|status|start|sale|referral), in foreclosure, disposition, accrued interest,
             (legal|preservation|maintenance|miscellaneous|holding)( \w+){0,3} (cost|expense), deed in lieu,
             non accrual""",
-        unless=f"{_BEFORE}, capital loss, job loss, profit",
+        unless=f"{BEFORE}, capital loss, job loss, profit",
     ),
     _later(
         "since_origination",
@@ -222,6 +222,6 @@ LATER = (
             late (fee|charge), cured?, collection (status|agency|call|fee)""",
         whole=rf"default(ed)?, bad( loan)?, good( bad)?, target, outcome, label, foreclosed, (max|worst) {LATENESS}, "
         rf"(d|dpd) (30|60|90|120|180)( plus)?, (30|60|90|120|180)( plus)? dpd, serious(ly)? delinquen\w+",
-        unless=f"{_BEFORE}, bankrupt\\w*",
+        unless=f"{BEFORE}, bankrupt\\w*",
     ),
 )

@@ -38,6 +38,15 @@ _SHORT_FORMS = """
     group: grp | government: gov govt | mark to market: mtm | coverage: cov cvg | final weight: fnlwgt
     number of child: nchild nchildren nkid nkids ndep ndeps | geography: geo | english: esl | birth: brthdt
     scheduled: schd sched | service: serv svc | unscheduled: unschd | amortization: amtz ammortization
+    to date: ytd ltd itd mtd qtd | last paid installment: lpi ddlpi | next payment due date: npdd | next: nxt
+    recovery: recov rcvry rcvy recvry | received: rcvd recd recvd | liquidation: liq liqd lqdtn | charge: chg chrg
+    write off: wrtoff woff | prepayment: ppmt prepmt ppay | paid in full: pif | escrow: esc escr | suspense: susp
+    curtailment: curt crtlmnt | beginning: beg bgn bop | ending: eom eop | loss mitigation: lossmit lmit
+    deed in lieu: dil | notice of default: nod | broker price opinion: bpo | promise to pay: ptp | through: thru
+    foreclosure: frcl frcls fclsr foreclose | forbearance: forbear frbrnc fbr | deferred: defer dfrd defrd
+    modification: modif mdfctn | remaining principal balance: rpb | loan age: wala | outstanding: os outst outs
+    updated: upd updt | refreshed: refr | cumulative: cum cuml | arrear: arr arrs | disposition: disp dispo
+    repossession: repo | adjustment: adj | installment: instl instal instalment | accrued: accr | actual: actl
 """
 ABBREVIATIONS = {
     short: words.strip()
