@@ -90,8 +90,11 @@ def test_without_a_gap_a_disparity_appears_at_most_one_time_in_twenty():
     ).any().mean() <= 0.05
 
 
-def test_the_detectable_gap_is_detected_about_four_times_in_five():
-    gap = audit(A=(1600, 2000), B=(400, 500)).at["B", "detectable_gap_points"] / 100
-    assert (trials([0.8, 0.8 - gap], [2000, 500], 1500)["p_value"].dropna() < 0.05).mean() == pytest.approx(
-        0.8, abs=0.07
-    )
+@pytest.mark.parametrize(
+    ("rate", "control_rows", "rows"), [(0.8, 2000, 500), (0.95, 3000, 100), (0.5, 200, 60), (0.9, 300, 30)]
+)
+def test_the_detectable_gap_is_detected_four_times_in_five(rate, control_rows, rows):
+    gap = audit(A=(round(rate * control_rows), control_rows), B=(rows // 2, rows)).at["B", "detectable_gap_points"]
+    rng = np.random.default_rng(0)
+    approved, control_approved = rng.binomial(rows, rate - gap / 100, 2500), rng.binomial(control_rows, rate, 2500)
+    assert np.mean(fisher_p(approved, rows, control_approved, control_rows) < 0.05) == pytest.approx(0.8, abs=0.03)

@@ -85,6 +85,18 @@ def readings(rows: pd.DataFrame, limits: FairnessSettings) -> pd.DataFrame:
     )
 
 
+def _detectable_gap(size: np.ndarray, control: Sample) -> np.ndarray:
+    """The gap under the control group's rate that Fisher's test would show 80% of the time in a group of this size.
+
+    On the arcsine scale a rate's variance does not depend on the rate, which the gap itself changes. Half a row from
+    each side is the continuity correction. If no gap would do, it is the whole of the control group's rate.
+    """
+    control_angle = np.arcsin(np.sqrt(np.maximum(control.rate - 0.5 / control.total, 0)))
+    angle = np.maximum(control_angle - POWER_Z * np.sqrt(1 / size + 1 / control.total) / 2, 0)
+    rate = np.maximum(np.sin(angle) ** 2 - 0.5 / size, 0)
+    return np.asarray(control.rate - rate)
+
+
 def _contrasts(group: Sample, control: Sample, limits: FairnessSettings) -> dict[str, np.ndarray]:
     """What is defined only between two groups."""
     _, air_low, air_high = ratio_interval(*group, *control)
@@ -102,7 +114,7 @@ def _contrasts(group: Sample, control: Sample, limits: FairnessSettings) -> dict
         "denial_ratio_high": denial_high,
         "gap_low": 100 * gap_low,
         "gap_high": 100 * gap_high,
-        "detectable_gap_points": 100 * np.minimum(POWER_Z * error, control.rate),
+        "detectable_gap_points": 100 * _detectable_gap(group.total, control),
         "rows_to_settle": (POWER_Z * error / distance) ** 2,  # As a multiple of today's rows.
     }
 

@@ -29,7 +29,7 @@ COMPARISON = (
     number("shortfall", "People who would have been approved at the control group's rate"),
     number("p_value", "Fisher's exact test, twice the smaller tail"),
     number("p_holm", "After Holm's correction within the attribute; null for a group that is not given"),
-    number("detectable_gap_points", "The smallest gap that these rows would detect 80% of the time"),
+    number("detectable_gap_points", "The smallest gap that `p_value` would show 80% of the time with these rows"),
     number(
         "rows_to_settle",
         "Rows of this group, with the control group in proportion, likely to settle an inconclusive gap",
