@@ -172,7 +172,7 @@ class Model:
         """A quick, uncalibrated model of the same kind and settings, on other rows, outcomes or features."""
         features = self.features if features is None else features
         estimator = self.estimator.quick_copy(features, seed).fit(X, y, weights)
-        profiles = [profile(feature, X[feature.name]) for feature in features]
+        profiles = [profile(feature, X[feature.name], weights) for feature in features]
         return Model(self.name, features, profiles, estimator, UNCALIBRATED, scale=self.scale)
 
     def to_json(self) -> Json:

@@ -4,7 +4,9 @@ import pytest
 from scipy.special import expit
 from sklearn.metrics import roc_auc_score
 
+from mortgage_assets.analyses.performance.verdict import without_luck
 from mortgage_assets.models.versions.approval import approve
+from mortgage_assets.stats.ranking import delong
 from mortgage_assets_tests.support import applicants, query, study, value
 
 
@@ -46,6 +48,20 @@ def test_the_champion_is_chosen_on_held_out_training_rows(own, home):
     champion = query(built, "FROM verdicts WHERE is_champion").iloc[0]
     assert champion.held_out_low > 0.1 and champion.verdict not in ("baseline", "adds value")
     assert value(own, "SELECT model FROM verdicts WHERE is_champion") == "scorecard"
+
+
+def test_the_best_of_five_equal_recipes_shows_no_gain_once_its_luck_is_taken_off():
+    rng = np.random.default_rng(0)
+    best_gains = []
+    for _ in range(60):
+        risk = rng.normal(size=400)
+        y = rng.random(400) < expit(risk - 1)
+        baseline = risk + rng.normal(0, 0.3, 400)
+        trials = [delong(y, risk + rng.normal(0, 0.3, 400), baseline) for _ in range(5)]
+        gain, error = max(trials)
+        best_gains.append((gain.value, without_luck(gain, error).value))
+    as_seen, corrected = np.mean(best_gains, axis=0)
+    assert as_seen > 0.005 and -0.008 < corrected < 0.001
 
 
 def test_warnings_become_findings(home):

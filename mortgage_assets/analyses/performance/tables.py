@@ -85,7 +85,7 @@ VERDICTS = Table(
         ),
         text("reason", "Why, in words"),
         flag("is_champion", "Scoring uses it by default"),
-        number("held_out_gain", "A challenger's gain on held-out training rows, which chooses the champion"),
+        number("held_out_gain", "A challenger's gain on held-out training rows, less the luck of tuning on them"),
         number("held_out_low", "Lower end of its 95% interval"),
         number("held_out_high", "Upper end of its 95% interval"),
     ),

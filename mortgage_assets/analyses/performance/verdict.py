@@ -12,6 +12,10 @@ from mortgage_assets.stats.ranking import Estimate, delong, two_sided_p
 from mortgage_assets.studies.dataset import Dataset
 from mortgage_assets.warehouse.reader import Reader
 
+LUCK_OF_THE_BEST = 1.16
+"""The mean of the greatest of five standard normal values. The challengers' recipe is the best of up to five on the
+held-out rows themselves, so chance alone adds about this many standard errors to their gain there."""
+
 
 @dataclass(frozen=True)
 class Verdict:
@@ -51,6 +55,12 @@ def against_baseline(
     return Verdict(gain, float(two_sided_p(gain.value, error)), *judge(gain, fault, material))
 
 
+def without_luck(gain: Estimate, error: float) -> Estimate:
+    """A held-out gain and its interval, less what choosing the recipe on those rows is expected to have added."""
+    luck = LUCK_OF_THE_BEST * error
+    return Estimate(gain.value - luck, gain.low - luck, gain.high - luck)
+
+
 def on_held_out_rows(
     data: Dataset, scores: dict[str, Scores], baseline: str, challengers: list[str], settings: ValidationSettings
 ) -> dict[str, Verdict]:
@@ -62,7 +72,11 @@ def on_held_out_rows(
     verdicts = {}
     for name in challengers:
         fault = relative_fault(measured[name], measured[baseline], settings)
-        verdicts[name] = against_baseline(y, held_out[name], held_out[baseline], weights, fault, settings.material_gain)
+        gain, error = delong(y, held_out[name], held_out[baseline], weights)
+        gain = without_luck(gain, error)
+        verdicts[name] = Verdict(
+            gain, float(two_sided_p(gain.value, error)), *judge(gain, fault, settings.material_gain)
+        )
     return verdicts
 
 
