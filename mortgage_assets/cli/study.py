@@ -41,6 +41,16 @@ _STUDY_OPTIONS = (
         help="For a table with a row for each loan and month: the months in which a loan can go bad.",
     ),
 )
+SCORE_UNIT = click.option(
+    "--score-unit",
+    type=click.Choice(["points", "fraction", "percent", "basis_points"]),
+    help="Whether the score is in points or is a PD, and in what unit, if the file cannot tell.",
+)
+SCORE_DIRECTION = click.option(
+    "--higher-is-riskier/--higher-is-safer",
+    default=None,
+    help="Which way the score runs. [default: riskier for a probability, safer for points]",
+)
 
 
 def reading_options(command: Command) -> Command:
@@ -70,10 +80,14 @@ def table_options(command: Command) -> Command:
 )
 @click.option("--decision", is_flag=True, help="The outcome is a lender's decision, not loan performance.")
 @click.option("--score", metavar="COL", help="Your own model's score, in points or as a probability.")
+@SCORE_UNIT
+@SCORE_DIRECTION
 @table_options
 @at_home
 def study(home: Home, file: Path, name: str | None, **values: Any) -> int:
     """Record and run a study on your own CSV, Parquet or Excel table."""
+    if values["score"] and values["higher_is_riskier"] is None:
+        del values["higher_is_riskier"]  # A direction in mortgage.toml stays, as the cut-off there does.
     return record_and_run(home, file, name, values | {"kind": None})
 
 

@@ -6,7 +6,7 @@ from typing import Any
 import click
 
 from mortgage_assets.cli.common import FILE, at_home, main
-from mortgage_assets.cli.study import record_and_run, table_options
+from mortgage_assets.cli.study import SCORE_DIRECTION, SCORE_UNIT, record_and_run, table_options
 from mortgage_assets.warehouse.home import Home
 
 
@@ -16,11 +16,8 @@ from mortgage_assets.warehouse.home import Home
 @click.option("--bad", required=True, multiple=True, metavar="VALUE", help="Its value for a bad loan; may be repeated.")
 @click.option("--score", required=True, metavar="COL", help="The score, in points or as a probability of default.")
 @click.option("--cutoff", type=float, metavar="X", help="Your cut-off, on the score's own scale.")
-@click.option(
-    "--higher-is-riskier/--higher-is-safer",
-    default=None,
-    help="Which way the score runs. [default: riskier for a probability, safer for points]",
-)
+@SCORE_UNIT
+@SCORE_DIRECTION
 @click.option("--decision", is_flag=True, help="The outcome is a lender's decision, not loan performance.")
 @table_options
 @at_home

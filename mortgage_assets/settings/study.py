@@ -51,6 +51,8 @@ class StudySettings(Section):
     """The column that orders rows in time."""
     score: str | None = None
     """The column with your own model's score: points, or a probability of a bad outcome."""
+    score_unit: Literal["points", "fraction", "percent", "basis_points"] | None = None
+    """Whether that score is in points or is a PD, and in what unit, where its name and values do not show it."""
     cutoff: float | None = None
     """The cut-off of your own score, on its own scale."""
     higher_is_riskier: bool | None = None

@@ -7,7 +7,7 @@ from mortgage_assets.warehouse.step import STUDIES, Step
 
 _SETTINGS = (
     *("source", "kind", "reference", "jurisdiction", "train", "test", "include", "all_features", "exclude"),
-    *("directions", "population_bad_rate", "cutoff", "higher_is_riskier", "seed", "sample_rows"),
+    *("directions", "population_bad_rate", "cutoff", "higher_is_riskier", "score_unit", "seed", "sample_rows"),
 )
 
 

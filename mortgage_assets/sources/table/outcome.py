@@ -1,7 +1,5 @@
 """An own table's outcome, and the columns that the settings name beside it: weight, score and exposure."""
 
-import re
-
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
@@ -12,7 +10,6 @@ from mortgage_assets.sources.reading import columns
 from mortgage_assets.sources.table.cells import Cells
 from mortgage_assets.sources.table.understanding import Column, named_as, with_role
 from mortgage_assets.studies.features import MIN_PEOPLE
-from mortgage_assets.studies.roles.matching import phrase
 
 _DENIED = ("denied", "preapproval denied")
 _APPROVED = ("originated", "approved", "approved not accepted", "preapproval approved")
@@ -116,8 +113,8 @@ def amounts(cells: Cells, what: str, remedy: str = "") -> NDArray[np.float64]:
     return values
 
 
-def own_scores(column: Column, higher_is_riskier: bool | None) -> pd.DataFrame:
-    """`own_score`, NaN where there is none, and `own_probability` if the score is a probability of a bad outcome."""
+def own_scores(column: Column) -> NDArray[np.float64]:
+    """The user's own score as it was given, and NaN where there is none."""
     cells = column.cells
     if not column.is_number:
         is_text = cells.numbers[1]
@@ -126,11 +123,4 @@ def own_scores(column: Column, higher_is_riskier: bool | None) -> pd.DataFrame:
     feature = column.feature
     scores = column.values.to_numpy(float)
     # A heap at 0 or 1 is a floor or a cap on a probability, and no code.
-    scores = np.where(np.isin(scores, feature.special) & ((scores < 0) | (scores > 1)), np.nan, scores)
-    found = pd.DataFrame({"own_score": scores})
-    lowest, highest = found["own_score"].min(), found["own_score"].max()
-    is_named_so = re.search(r"\b(pd|probability)\b", phrase(cells.name))
-    is_percent = feature.unit == "pct" or (is_named_so and highest > 1)
-    if higher_is_riskier is not False and lowest >= 0 and highest <= (100 if is_percent else 1):
-        found["own_probability"] = scores / 100 if is_percent else scores
-    return found
+    return np.where(np.isin(scores, feature.special) & ((scores < 0) | (scores > 1)), np.nan, scores)

@@ -17,6 +17,7 @@ from mortgage_assets.sources.table.cells import Sheet
 from mortgage_assets.sources.table.groups import MAX_GROUPS, audited_groups
 from mortgage_assets.sources.table.loans import one_row_each
 from mortgage_assets.sources.table.role_table import role_columns
+from mortgage_assets.sources.table.score_unit import CERTAINTY, IN_WORDS, score_unit
 from mortgage_assets.sources.table.understanding import Column, named_as, read_sheet, understand, with_role
 from mortgage_assets.sources.table.values import refuse_unit_change
 from mortgage_assets.studies import findings, protected
@@ -105,11 +106,21 @@ def _loans(stage: Stage, study: Study, sheet: Sheet, funnel: dict[str, int]) -> 
         is_kept = _keep(is_kept, rows["weight"] > 0, "With a weight above zero", stage, funnel)
     if score := named_as(columns, "score"):
         study.score_column = score.name
-        rows = rows.join(outcome.own_scores(score, settings.higher_is_riskier).iloc[loans.rows].reset_index(drop=True))
+        _add_own_score(stage, score, outcome.own_scores(score)[loans.rows], rows)
         is_kept = _keep(is_kept, rows["own_score"].notna(), f"With a score in {score.name}", stage, funnel)
     if is_kept.sum() < len(sheet.table):
         columns = understand(sheet.take(loans.rows[is_kept]), settings)
     return columns, rows[is_kept].reset_index(drop=True)
+
+
+def _add_own_score(stage: Stage, column: Column, scores: np.ndarray, rows: pd.DataFrame) -> None:
+    """Add `own_score`, and `own_probability` if the score is a probability of a bad outcome."""
+    rows["own_score"] = scores
+    unit = score_unit(column.name, rows, column.feature.unit == "pct", stage.study)
+    if unit != "points":
+        rows["own_probability"] = scores / CERTAINTY[unit]
+    if not stage.study.score_unit:
+        stage.summary.append(f"{column.name} is read as {IN_WORDS[unit]}. --score-unit would change that.")
 
 
 def _keep(is_kept: np.ndarray, condition: pd.Series, words: str, stage: Stage, funnel: dict[str, int]) -> np.ndarray:
