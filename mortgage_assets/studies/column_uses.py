@@ -11,6 +11,8 @@ from mortgage_assets.studies.roles import ROLES
 
 ASSUMED = "assumed known at application"
 MAX_LISTED = 15
+ONE_OF_EACH = ("credit_score", "ltv", "cltv", "dti", "property_value")
+"""Factors that an application has once, and that servicers update."""
 
 
 def column_uses(study: Study, draft: Draft) -> list[ColumnUse]:
@@ -56,6 +58,19 @@ def listed(names: Sequence[str]) -> str:
     return ", ".join(names[:MAX_LISTED]) + more
 
 
+def _doubled_factors(study: Study) -> list[str]:
+    """A second score or LTV is often a later one, under a name that does not say so."""
+    lines = []
+    for role in ONE_OF_EACH:
+        names = [use.name for use in study.columns if use.is_feature and use.role == role]
+        if len(names) > 1:
+            lines.append(
+                f"Several features are taken for the {ROLES[role].label}: {listed(names)}. "
+                "Leave out with --exclude any that was updated after the application."
+            )
+    return lines
+
+
 def summary(study: Study) -> list[str]:
     """Sentences for the terminal on an own table's columns."""
     known = [use.name for use in study.columns if use.is_feature and not use.is_assumed]
@@ -65,6 +80,8 @@ def summary(study: Study) -> list[str]:
         lines.append(f"Features: {listed(known)}.")
     if assumed and study.kind == "model":
         lines.append(f"Features that are not recognized, and are {ASSUMED}: {listed(assumed)}.")
+    if study.kind == "model":
+        lines += _doubled_factors(study)
     by_reason = defaultdict(list)
     for use in study.columns:
         if not use.is_feature and use.role not in ("outcome", "period", "own_score", "loan_id", "weight"):

@@ -1,10 +1,13 @@
 import re
 
 import numpy as np
+import pandas as pd
 import pytest
 
+from mortgage_assets.settings.study import StudySettings
 from mortgage_assets.sources.interface import SOURCES
 from mortgage_assets.sources.table.special_values import special_values
+from mortgage_assets.sources.table.understanding import read_sheet, understand
 from mortgage_assets.studies.roles import ROLES
 from mortgage_assets.studies.roles.matching import role_by_values, roles_by_name
 
@@ -79,6 +82,12 @@ def role_of(name, jurisdiction="US"):
     return next(roles_by_name(name, jurisdiction), None)
 
 
+def understood(folder, table):
+    pd.DataFrame(table).to_parquet(folder / "table.parquet")
+    settings = StudySettings.model_construct()
+    return understand(read_sheet(folder / "table.parquet", settings), settings)
+
+
 @pytest.mark.parametrize("role", ROLES.values(), ids=ROLES)
 def test_every_role_keeps_the_contract(role):
     assert re.fullmatch(r"[a-z_]+", role.name) and role.label and (role.names or role.whole)
@@ -110,6 +119,52 @@ def test_names_get_their_roles_in_any_letter_case_and_spacing():
 def test_look_alikes_stay_features():
     found = {name: role_of(name) for name in FEATURES.split()}
     assert not {name: role.name for name, role in found.items() if role and role.use != "factor"}
+
+
+def test_servicing_names_are_kept_out_by_their_kind_of_word():
+    names = """REFRESH_FICO LATE_CHG_BAL BK_CHAPTER_POST EPD_FLAG REPURCH_IND SUSPENSE_BAL CORP_ADV_BAL PTP_IND
+        NSF_CNT_LTD fcl_attorney_fee NoticeOfDefault prin_paid_ytd latest_avm_value ending_escrow_bal months_in_arrears
+        ever_modified cum_interest ACCRD_INTRST PRNCPL_OTSTNDNG curtailment_amt mi_claim_amt current_grade
+        default_12m"""
+    found = {name: role_of(name) for name in names.split()}
+    assert not [name for name, role in found.items() if not role or role.use != "after_decision"]
+
+
+def test_the_applicants_own_past_and_present_stay_features():
+    names = """current_income curr_monthly_debt CURR_HSG_PMT current_rent years_at_current_job income_ytd PRIOR_FC_IND
+        months_since_foreclosure num_trades_ever_90dpd CurrentCreditLines total_current_balance current_savings_balance
+        bureau_amount_past_due missed_payments down_payment_paid lifetime_rate_cap open_bankruptcy acc_now_delinq"""
+    found = {name: role_of(name) for name in names.split()}
+    assert not {name: role.name for name, role in found.items() if role and role.use != "factor"}
+
+
+@pytest.mark.parametrize(
+    ("name", "values", "role"),
+    [
+        ("AIAN_IND", ["Y", "N"], "race"),
+        ("ITIN", ["Y", "N"], "national_origin"),
+        ("ITIN", [f"9{number:08d}" for number in range(99)], "personal_id"),
+        ("MMCT_IND", ["Y", "N"], "area_demographics"),
+        ("PROP_LAT", ["35.1", "36.2"], "place"),
+        ("UW", ["A", "B"], "staff"),
+        ("MILITARY_SVC_IND", ["Y", "N"], "military_status"),
+        ("RETIRED_IND", ["Y", "N"], "retired"),
+        ("field_7", ["Ann Exampleton", "Testerly, Paul", "Zed Q. Sampleby"], "person_name"),
+        ("field_7", ["Single Wide", "Double Wide", "Site Built"], None),
+    ],
+)
+def test_people_and_places_under_house_names(tmp_path, name, values, role):
+    (column,) = understood(tmp_path, {name: values * 20})
+    assert (column.role and column.role.name) == role
+
+
+def test_risk_falls_with_the_time_since_an_event_however_that_is_coded(tmp_path):
+    months = np.arange(400) % 80 + 1
+    table = {"MOS_SINCE_DLQ": months, "mths_since_late": months * (months < 40), "DAYS_EMPLOYED": -30 * months}
+    plain, zero_for_never, backward = (column.feature for column in understood(tmp_path, table))
+    assert (plain.direction, plain.special) == (-1, [])
+    assert (zero_for_never.direction, zero_for_never.special) == (-1, [0])
+    assert backward.direction == 1 and "too short" in backward.reason_if_high
 
 
 def test_the_jurisdiction_decides_what_is_protected():

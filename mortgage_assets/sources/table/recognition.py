@@ -8,11 +8,12 @@ from mortgage_assets.sources.reading import periods
 from mortgage_assets.sources.table.cells import Cells
 from mortgage_assets.studies.roles import ROLES, Role
 from mortgage_assets.studies.roles.matching import phrase, role_by_values, roles_by_name
-from mortgage_assets.studies.roles.people import PERSON
+from mortgage_assets.studies.roles.people import GIVEN_NAMES, PERSON
 
 MANY_VALUES = 30
 """With more distinct values than this, a column can be an id, and its numbers are not codes."""
 YOUNGEST_APPLICANT = 16
+_FULL_NAME = re.compile(r"(?P<first>[^\W\d]+)([ .][\w.'-]+){1,3}|[\w' -]+, ?(?P<after_comma>[^\W\d]+)( [\w.]+)?")
 
 
 def recognize(cells: Cells, jurisdiction: str) -> tuple[Role | None, str]:
@@ -25,6 +26,8 @@ def recognize(cells: Cells, jurisdiction: str) -> tuple[Role | None, str]:
         return shown, "its values"
     if named:
         return named, "its name"
+    if _holds_full_names(cells):
+        return ROLES["person_name"], "its values"
     if _holds_dates(cells):
         return ROLES["date"], "its values"
     if _holds_credit_scores(cells):
@@ -58,6 +61,8 @@ def _fits(role: Role, cells: Cells) -> bool:
     numbers, distinct = cells.sample_numbers, len(cells.sample)
     if role.name == "age":
         return not _is_age_of_a_loan(cells)
+    if role.name == "national_origin" and "itin" in phrase(cells.name).split():
+        return distinct <= MANY_VALUES  # Having one shows origin. The number itself is personal.
     if role.name == "loan_id":
         return distinct > min(MANY_VALUES, cells.sample.total() / 20)
     if role.name in ("contact", "street_address", "employer", "personal_id"):
@@ -86,6 +91,16 @@ def _is_age_of_a_loan(cells: Cells) -> bool:
     numbers = cells.sample_numbers
     is_bare = re.fullmatch(r"age( in)?( month)?", phrase(cells.name))
     return bool(is_bare and np.mean((numbers > 0) & (numbers < YOUNGEST_APPLICANT)) > 0.1)
+
+
+def _holds_full_names(cells: Cells) -> bool:
+    """Nearly all of its values are shaped like "Ann B. Lee" or "Lee, Ann", and enough have a common first name."""
+    if cells.is_numeric:
+        return False
+    shaped = [match for text in cells.sample if (match := _FULL_NAME.fullmatch(text.casefold()))]
+    given = {match["first"] or match["after_comma"] for match in shaped}
+    common = given & GIVEN_NAMES
+    return len(shaped) >= 0.8 * len(cells.sample) and len(common) >= max(2, min(0.2 * len(given), 10))
 
 
 def _holds_dates(cells: Cells) -> bool:

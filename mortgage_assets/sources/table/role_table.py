@@ -20,11 +20,15 @@ from mortgage_assets.sources.table.understanding import Column, read_sheet, unde
 from mortgage_assets.sources.table.values import is_in_thousands
 from mortgage_assets.studies.dataset import OTHER_COLUMN
 from mortgage_assets.studies.roles import Role
+from mortgage_assets.studies.roles.servicing import SERVICING, SERVICING_BY_DEFAULT
 
 _DIGITS = {"zip": 5, "county": 5, "tract": 11}
 _MIN_BASIS_POINTS = 20
 """A rate spread whose median size is above this is in basis points."""
-_CATCH_ALLS = ("date", "performance", "loss", "since_origination", "updated_value", "area_statistic", "place")
+_CATCH_ALLS = (
+    *("date", "performance", "loss", "since_origination", "updated_value", "area_statistic", "place"),
+    *(role.name for role in (*SERVICING, *SERVICING_BY_DEFAULT)),
+)
 """Roles that stand for many different things, so that no one column can be named after them."""
 
 

@@ -26,6 +26,8 @@ MIN_SHARE_IN_OTHER_UNIT = 0.03
 """Of rows, for fractions among percentages to be a second unit rather than slips."""
 MAX_IMPOSSIBLE_SHARE = 0.05
 """If more of a column lies beyond its role's range, the range is not this column's."""
+ZERO_HEAP = 5
+"""Recent events are commoner than old ones, but this month's are not this many times last month's."""
 OTHER_EDITION = 990 / 850
 """How far over the top of its range a scale may run: industry FICO scores reach 900, and early VantageScores 990."""
 
@@ -93,6 +95,10 @@ def number_feature(cells: Cells, role: Role | None, asked: ColumnSettings) -> Fe
         low = feature.low if asked.low is None else asked.low
         feature = replace(feature, low=low, high=feature.high if asked.high is None else asked.high)
     special = _special(feature, values) if asked.special is None else asked.special
+    if asked.special is None and _zero_means_never(feature, values):
+        special = [0.0, *special]
+    if feature.direction == -1 and _counts_backward(values, special):
+        feature = replace(feature, direction=1, reason_if_high=feature.reason_if_low, reason_if_low="")
     feature = replace(feature, special=sorted([*special, *words.values()]), special_words=words)
     feature = replace(feature, names={f"{code:,.0f}": word.capitalize() for word, code in words.items()})
     return _fit_range(feature, values) if asked.low is None and asked.high is None else feature
@@ -137,6 +143,20 @@ def _special(feature: Feature, values: NDArray[np.float64]) -> list[float]:
     distinct, counts = np.unique(values[is_impossible(feature, values)], return_counts=True)
     heaps = distinct[(counts >= MIN_HEAP) & (distinct % 1 == 0)]
     return heaps.tolist() if len(heaps) <= MAX_CODES and not _continues_the_scale(feature, distinct) else []
+
+
+def _zero_means_never(feature: Feature, values: NDArray[np.float64]) -> bool:
+    """In a time since some event, 0 is a code if it is far commoner than the next few values."""
+    if not feature.role.startswith("time_since_"):
+        return False
+    distinct, counts = np.unique(values[values >= 0], return_counts=True)
+    return len(distinct) > 5 and distinct[0] == 0 and counts[0] >= max(MIN_HEAP, ZERO_HEAP * counts[1:4].max())
+
+
+def _counts_backward(values: NDArray[np.float64], special: list[float]) -> bool:
+    """Some systems count days back from the application, so that -3000 is longer ago than -30."""
+    quantities = values[np.isfinite(values) & ~np.isin(values, special)]
+    return len(quantities) > 0 and quantities.min() < 0 and quantities.max() <= 0
 
 
 def _continues_the_scale(feature: Feature, beyond: NDArray[np.float64]) -> bool:

@@ -148,7 +148,8 @@ ON_REQUEST = (
         "location",
         kind="any",
         names="city, town, region, neighbou?rhood, district, latitude, longitude, municipality, borough, geograph\\w+, "
-        "location, territory, area code, assessment area",
+        "location, territory, area code, assessment area, school (dist|zone|rating), subdivision, geo ?(code|hash), "
+        "coord\\w*, (property|subject|home|address|geography|gps) (lat|long|lng), lmi (area|flag|indicator), holc",
         whole="lat, lon, lng, long",
         reason=_LOCATION,
     ),
@@ -158,7 +159,14 @@ ON_REQUEST = (
         names="officer, mlo, nmlsr?, loan originator, lo (id|name|code|number), loan (advisor|consultant)",
         whole="lo, originator( id)?, banker",
     ),
-    _process("staff", "member of staff", names="underwriter, processor, appraiser, closer, agent, employee (id|code)"),
+    _process(
+        "staff",
+        "member of staff",
+        names="""underwriter, processor, appraiser, closer, agent, employee (id|code|name), analyst, reviewer, approver,
+            (account|sale|relationship) (executive|manager|rep), assigned to, (uw|ae|rep|manager) (name|id|initial),
+            (created|entered|approved|reviewed|underwritten|processed|decided|updated) by""",
+        whole="uw, ae, manager, user( id)?",
+    ),
     _process("branch", "branch", names="branch, cost center", whole="office( id| name)?"),
     _process(
         "seller",
@@ -217,12 +225,27 @@ ON_REQUEST = (
         too_low="The number of applicants ({value}) adds to the loan's risk",
     ),
     Role(
+        "retired",
+        "retirement status",
+        "on_request",
+        names="retired, retiree, pensioner, pension income, retirement (status|flag|indicator|income), medicare",
+        why="it stands in for age",
+    ),
+    Role(
+        "military_status",
+        "military status",
+        "on_request",
+        names="military, veteran, active duty, service ?member, armed force, scra",
+        why="some states protect it",
+    ),
+    Role(
         "note_rate",
         "note rate",
         "on_request",
         "number",
         names="(note|interest|original|contract|coupon|mortgage|loan|locked|initial) rate, rate of interest",
         whole="rate, coupon, interest",
+        unless="rate type",
         why="it is the lender's price, and stands in for the calendar",
         unit="pct",
         low=0,

@@ -98,8 +98,8 @@ LATER = (
         "servicer",
         "servicer",
         kind="category",
-        names=r"\w*servicer, servicing, service (fee|indicator)",
-        unless="debt servicing (ratio|coverage)",
+        names=r"\w*servicer, servicing, service (fee|indicator|name|transfer)",
+        unless="debt servicing (ratio|coverage), military, armed, civil, public, veteran",
     ),
     _later(
         "purchaser",
@@ -161,7 +161,8 @@ LATER = (
         "current_ltv",
         "current loan-to-value ratio",
         kind="number",
-        names="(current|updated|refreshed|latest|estimated|mark to market|indexed) (ltv|loan to value), ltv current",
+        names="""(current|updated|refresh|refreshed|latest|estimated|mark to market|indexed) (ltv|loan to value),
+            ltv current""",
         unit="pct",
         typical=(10, 150),
         unknown_codes=(999,),
@@ -170,7 +171,7 @@ LATER = (
         "updated_value",
         "value updated since origination",
         unless="original, origination, initial, acquisition",
-        names=r"""(current|updated|refreshed|latest|last|estimated|mark to market|indexed|issue|issuance)
+        names=r"""(current|updated?|refresh\w*|latest|last|estimated|mark to market|indexed|issue|issuance|rescored?)
             (credit score|fico|score|c?ltv|loan to value), (fico|score|c?ltv) (current|updated|refresh\w*),
             upb, (scheduled|unscheduled) principal, month to amortization""",
     ),
@@ -218,7 +219,8 @@ LATER = (
             loan default, (risk|loan) performance, principal overdue, stage active, ifrs,
             (non ?|re ?)performing, (customer|borrower) (principal )?payment$, defaulted, interest and fee,
             (principal|interest|fee) (paid|received|collected), paid (to date|through),
-            (loan|account|performance) status$, default (flag|indicator|date|status|month|amount|time), (to|at) default,
+            (loan|account|performance) status( id| code)?$,
+            default (flag|indicator|date|status|month|amount|time), (to|at) default,
             late (fee|charge), cured?, collection (status|agency|call|fee)""",
         whole=rf"default(ed)?, bad( loan)?, good( bad)?, target, outcome, label, foreclosed, (max|worst) {LATENESS}, "
         rf"(d|dpd) (30|60|90|120|180)( plus)?, (30|60|90|120|180)( plus)? dpd, serious(ly)? delinquen\w+",

@@ -31,10 +31,15 @@ def _vocabulary() -> frozenset[str]:
     return frozenset([*words, *names.ORDINARY_WORDS])
 
 
+@cache
+def _shortened() -> dict[str, str]:
+    return names.by_consonants(_vocabulary())
+
+
 @lru_cache(maxsize=4096)
 def phrase(name: str) -> str:
     """A column's name in plain lower-case words."""
-    return names.phrase(name, _vocabulary())
+    return names.phrase(name, _vocabulary(), _shortened())
 
 
 def is_of_second_person(name: str) -> bool:

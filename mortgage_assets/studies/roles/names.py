@@ -2,7 +2,8 @@
 
 import re
 import unicodedata
-from collections.abc import Container
+from collections import defaultdict
+from collections.abc import Container, Iterable, Mapping
 
 _SHORT_FORMS = """
     account: acct acc accnt | address: addr | age: edad | amortization: amort amrtzn amrt | amount: amt amnt
@@ -47,6 +48,11 @@ _SHORT_FORMS = """
     modification: modif mdfctn | remaining principal balance: rpb | loan age: wala | outstanding: os outst outs
     updated: upd updt | refreshed: refr | cumulative: cum cuml | arrear: arr arrs | disposition: disp dispo
     repossession: repo | adjustment: adj | installment: instl instal instalment | accrued: accr | actual: actl
+    proceed: procs | repurchase: repurch repch | miscellaneous: misc | write off: writtenoff | employer: empr
+    delinquency: deliquency | american indian: aian | pacific islander: nhpi nhopi aapi | black: blk | white: wht
+    majority minority: mmct mmt mbht mhct | latitude: lati | longitude: lon | military: mil mltry | manager: mgr
+    description: descr | mitigation: mit | transfer: xfer trnsfr | corporate: corp | advance: adv
+    housing: hsg hous
 """
 ABBREVIATIONS = {
     short: words.strip()
@@ -64,12 +70,14 @@ ORDINARY_WORDS = """
     sometime island username percent person the and for with has primary secondary main flag indicator status type
     code group band bucket range category derived reported observed original gross net monthly annual base high low
     max min sum mean level class revolving unsecured real worse not times serious score text description self
-    unique hmda
+    unique hmda impairment accumulated quality nominal transferred recovered recovery modification modified delinquent
+    delinquency forbearance liquidation termination bankruptcy
 """.split()  # noqa: SIM905
 """Words beyond those of the roles. Many are here so that they are not cut up: a percentage is nobody's age."""
 _TWO_LETTER_PARTS = ("co", "bo", "id", "no", "of", "to", "is", "at", "in", "on", "dt", "cd", "yr", "nm", "rt")
 _NOT_PLURAL = ("ss", "us", "is", "fips", "nmls", "has", "goods")
 _LONGEST_WORD = 20
+_MIN_CONSONANTS = 4
 
 
 def _singular(word: str) -> str:
@@ -92,11 +100,28 @@ def _parts(word: str, vocabulary: Container[str]) -> list[str]:
     return best.get(len(word), [_singular(word)])
 
 
-def phrase(name: str, vocabulary: Container[str]) -> str:
+def without_vowels(word: str) -> str:
+    """A word as data warehouses shorten it: "outstanding" is "otstndng"."""
+    return word[0] + re.sub("[aeiou]", "", word[1:])
+
+
+def by_consonants(words: Iterable[str]) -> dict[str, str]:
+    """Each word under its shortened form, where that is long enough to tell and is no other word's."""
+    spellings = defaultdict(list)
+    for word in words:
+        spellings[without_vowels(word)].append(word)
+    return {short: found[0] for short, found in spellings.items() if len(found) == 1 and len(short) >= _MIN_CONSONANTS}
+
+
+def phrase(name: str, vocabulary: Container[str], shortened: Mapping[str, str]) -> str:
     """A name as lower-case singular words: `NumOfDependents` and `numdeps` both start with "number"."""
     plain = unicodedata.normalize("NFKD", name).replace("%", " percent ").replace("#", " number ")
     spaced = re.sub(r"(?<=[a-z])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z]{2})", " ", plain)
     words = []
     for word in re.findall(r"[a-z]+|\d+", spaced.lower()):
-        words += [ABBREVIATIONS.get(part, part) for part in _parts(word, vocabulary)]
+        in_full = shortened.get(word) or shortened.get(word.removesuffix("s"))
+        if in_full and word not in vocabulary and _singular(word) not in ABBREVIATIONS:
+            words.append(ABBREVIATIONS.get(in_full, in_full))
+        else:
+            words += [ABBREVIATIONS.get(part, part) for part in _parts(word, vocabulary)]
     return " ".join(words)

@@ -31,7 +31,8 @@ PROTECTED = (
         "race",
         kind="category",
         names=r"race, racial, minority, black, white, asian, african american, caucasian, native american, "
-        r"american indian, pacific islander, nonwhite, skin colou?r, bisg, bipoc, indigenous, tribal, caste",
+        r"american indian, pacific islander, alaskan? native, hawaiian, "
+        r"(person|people) of colou?r, nonwhite, skin colou?r, bisg, bipoc, indigenous, tribal, caste",
         whole="colou?r",
         unless="collar, list, knight, label, goods",
         values=r".*\b(white|black|asian|african|caucasian|hispanic|latino|american indian|islander)\b(?!.collar).*",
@@ -107,7 +108,8 @@ PROTECTED = (
         names=r"""nationality, national origin, \w*citizen\w*, immigra\w+, ancestry, foreign\w*, alien,
             visa (status|type),
             (country|place|nation) (of )?(birth|origin), (birth|origin|native|home|passport) (country|place), born,
-            residency (status|type), permanent resident, green card, itin flag""",
+            residency (status|type), permanent resident, green card, itin, daca, non ?resident, refugee, asyl\w+,
+            naturali[sz]\w+, work (permit|authorization)""",
         whole="origin, country, visa",
         unless="transaction, currency, exchange, asset, income",
         values="(united.states|usa?|mexico|china|india|canada|philippines|vietnam|germany|cuba|el.salvador|korea|"
@@ -150,6 +152,19 @@ _COMMON_SURNAMES = (
     "smith|johnson|williams|brown|jones|garcia|miller|davis|rodriguez|martinez|hernandez|lopez|gonzalez|wilson|"
     "anderson|thomas|taylor|moore|jackson|martin|lee|perez|thompson|harris|nguyen|kim|patel|chen|washington"
 )
+GIVEN_NAMES = frozenset(
+    """aaron adam alan alex alice amanda amy ana andrea andrew angela ann anna anthony ashley barbara ben beth
+    betty bill bob brandon brenda brian carlos carmen carol catherine charles chris christina christine
+    christopher cynthia dan daniel dave david deborah debra denise dennis diana diane donald donna dorothy
+    douglas ed edward elizabeth emily emma eric frank gary george greg gregory heather helen henry jack jacob
+    james jane janet jason jeff jeffrey jennifer jerry jessica jim joe john jonathan jorge jose joseph joshua
+    juan julie justin karen kate katherine kathleen kelly ken kenneth kevin kim kimberly larry laura lauren
+    linda lisa luis margaret maria mark mary matt matthew megan melissa michael michelle miguel mike mohammed
+    nancy nicholas nicole olivia pamela pat patricia patrick paul peter priya rachel raj raymond rebecca richard
+    robert ronald rosa ruth ryan sam samantha samuel sandra sara sarah scott sharon stephanie stephen steve
+    steven sue susan teresa thomas tim timothy tina tom tony tyler wei william""".split()  # noqa: SIM905
+)
+"""Common first names, by which a column of people's names is told from one of other two-word labels."""
 _NOT_A_NAME = """loan officer, lender, seller, servicer, branch, broker, product, program, state, county, city, msa,
             tract,
     type, status, model, channel, purpose, institution, bank, region, agency, plan, originator, underwriter"""

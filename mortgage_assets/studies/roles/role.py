@@ -67,13 +67,15 @@ class Role:
 
         kind = changes.get("kind", "number" if self.kind == "number" else "category")
         label = changes.get("label", self.label)
+        # A bureau's "no score" is a thin file, and no gap in the application.
+        is_score = self.group == "credit_score"
         feature = Feature(
             name,
             kind,
             label,
             role=self.name,
             story=self.group or self.name,
-            reason_if_unknown=f"The application does not show the {label}",
+            reason_if_unknown=f"No {label} is available" if is_score else f"The application does not show the {label}",
         )
         if kind == "category":
             return replace(feature, **{"reason": self.reason, **changes})

@@ -24,9 +24,9 @@ _OF_THE_LOAN = (
 )
 """Figures of the loan itself, which move once it is made."""
 _OF_THE_APPLICANT = r"""income, earning, wage, salary, employ\w*, job, work\w*, occupation, business, debt, liability,
-    obligation, dti, rent\w*, housing, home ?owner\w*, residen\w+, address, living, asset, saving, checking, deposit,
+    obligation, dti, rent\w*, home ?owner\w*, residen\w+, address, living, asset, saving, checking, deposit,
     bank, current account, credit line, credit limit, utilization, inquiry, auto, student, alimony, support, education,
-    phone, email, name, total current balance, average current balance"""
+    housing, phone, email, name, (total|average|pri|sec) current balance, credit balance"""
 """What an application states as of its own day, so that "current" there means "at application"."""
 _AT_THE_START = "original, origination, initial, first, proposed, requested, qualifying, estimated, down payment"
 _NOT_THIS_LOAN = f"{BEFORE}, {_OF_THE_APPLICANT}"
@@ -36,21 +36,22 @@ SERVICING = (
     _later(
         "default_step",
         "step toward foreclosure",
-        names=rf"""foreclosure{_GAP} (date|flag|indicator|status|stage|step|code|type|amount|fee|attorney|hold|bid),
-            (date|day|month|in|pre|active|to){_GAP} foreclosure, foreclosure (filed|complete\w*|initiat\w+|timeline),
+        names=rf"""foreclosure, repossession,
             notice of (default|sale|intent|trustee), lis penden, (breach|demand) letter, first legal, referr\w+ to,
             (attorney|legal) (referral|action|fee|status|stage|proceeding), (sheriff|trustee|auction|note) sale,
-            auction, evict\w+, redemption, accelerat\w+, repossessed, repossession (date|flag|indicator|amount),
+            auction, evict\w+, redemption, accelerat\w+, repossessed,
             real estate owned (date|flag|status), (post|pre) petition, cram ?down, relief from stay, motion for relief,
-            proof of claim, bankruptcy (trustee|plan|case|post), litigation (status|date|flag), enforcement,
+            proof of claim, bankruptcy{_GAP} (trustee|plan|case|post|surrender|court),
+            litigation (status|date|flag), enforcement,
             (reason|cause) (for|of) (default|{LATENESS}), (default|{LATENESS}) (reason|cause|start|event|balance)""",
-        whole="foreclosure, repossession",
-        unless=f"{BEFORE}, since, count, number, declar\\w+",
+        unless=f"{BEFORE}, since, ago, count, number, declar\\w+, had, year, waiting",
     ),
     _later(
         "collection_activity",
         "collection activity",
-        names=r"""promise to pay, (broken|kept) promise, right party, dunning, collector, reminder, skip trace,
+        names=r"""promise, stop (code|flag), door knock, loan warning, auto ?pay, auto ach,
+            (payment|month|term) extended, repay plan, property (inspection|preservation), for sale, vacant date,
+            right party, dunning, collector, reminder, skip trace,
             (in|sent to|placed (in|for|with)|referred to) collection, collection (stage|queue|date|action|cost|note),
             (contact|call) attempt, last contact\w*, watch ?list, reinstat\w+, re ?default\w*, roll (rate|forward|back),
             re ?aged?, moratorium, payment (holiday|pause|deferr\w+), disaster (flag|relief|indicator), covid\w*,
@@ -64,14 +65,16 @@ SERVICING = (
             make whole, credit enhancement, credit event, deficiency, shortfall, impair\w+, provision\w*, ecl, cecl,
             (loss|specific) (reserve|allowance), net (gain|charge), gain (or )?loss, realized, accrual, npl, npa,
             (corporate|escrow|servicer|interest|principal|tax|recoverable) advance, advanced, stop advance, suspense,
-            unapplied, escrow (balance|shortage|disburs\w+), (force|lender) placed, cpr, smm, cdr, buy ?(out|back),
-            defect (settlement|date)""",
+            unapplied, escrow( \w+)? (balance|shortage|disburs\w+|analysis),
+            (force|lender) placed, cpr, smm, cdr, buy ?(out|back),
+            defect, qc, suspended interest, carrying (amount|value), book value, transferred""",
         unless=f"{_NOT_THIS_LOAN}, cash advance",
     ),
     _later(
         "payments_made",
         "payments made",
-        names=rf"""{_MONEY}{_GAP} (paid|repaid|made|received|collected|applied|missed|returned|reversed|owed|to date),
+        names=rf"""{_MONEY}{_GAP} (paid|repaid|made|received|collected|completed|applied|reversed|to date),
+            total (repayment|outstanding), principal adjustment, payment change, penalty charge,
             (paid|repaid|received|collected){_GAP} {_MONEY}, curtail\w+, (extra|additional|partial) principal,
             (pay|payment|{LATENESS}|status) (string|pattern|vector), (principal|interest) (repayment|collection|due),
             (amount|payment|installment|total) due, due date next, paid (ahead|through|to|down|out|on|date), pay ?down,
@@ -96,9 +99,10 @@ SERVICING = (
         "current_state",
         "current state of the loan",
         names=rf"""{_NOW}{_GAP} {_OF_THE_LOAN}, {_OF_THE_LOAN}{_GAP} (current|latest|updated|remaining|outstanding|end),
-            (updated|refreshed|latest|indexed|revalued|most recent){_GAP} (value|price|score|fico|c?ltv|rating|grade),
-            current{_GAP} (c?ltv|loan to value|loan amount|investor|owner|risk (rating|grade)), broker price opinion,
-            revaluation, behaviou?r\w* score, (month|payment|installment|term) (left|elapsed), elapsed""",
+            (updated|refresh|refreshed|latest|indexed|revalued|most recent){_GAP}
+            (value|price|score|fico|c?ltv|rating|grade),
+            current{_GAP} (c?ltv|loan to value|loan amount|loan term|investor|owner|risk (rating|grade)),
+            broker price opinion, revaluation, behaviou?r\w* score, (month|payment|installment|term) left, elapsed""",
         unless=f"{_NOT_THIS_LOAN}, {_AT_THE_START}, since, unemployment, inflation, ratio$, (front|back|open) end",
     ),
 )
@@ -107,7 +111,8 @@ SERVICING_BY_DEFAULT = (
     _later(
         "dated_after_origination",
         "figure dated after origination",
-        names="current, currently, latest, updated, refreshed, ever, cumulative, lifetime, remaining, as of, post",
+        names="current, currently, latest, updated, refresh\\w*, ever, cumulative, accumulated, lifetime, remaining, "
+        "as of, post",
         unless=f"""{_NOT_THIS_LOAN}, {_AT_THE_START}, account, credit, loan count, (number|count)( of)? (\\w+ )?loan,
             year, house, home, own\\w*, ratio, cap, floor, ceiling, rate, bankrupt\\w*, {LATENESS}, graduate, office""",
     ),
