@@ -98,8 +98,10 @@ class _RowsOnDisk:
     def read(self, columns: Sequence[str], selection: Selection, products: Sequence[str] | None = None) -> pd.DataFrame:
         condition: str = "true" if selection == "every" else selection
         if products is not None:
-            chosen = ", ".join(map(literal, self.cells.loc[self.cells["product"].isin(products), "cell"]))
-            condition += f" AND cell IN ({chosen})"
+            cells = self.cells[self.cells["product"].isin(products)]
+            # `cell` alone would do, but the stored columns let the scan skip the other rows before it computes any.
+            for column in [name for name in ("loan_type", "purpose", "cell") if cells[name].notna().all()]:
+                condition += f" AND {column} IN ({', '.join(map(literal, cells[column].unique()))})"
         return _frame(self.connection, ", ".join(map(quote, ["key", *columns])), condition)
 
     def files(self, keys: np.ndarray) -> pd.DataFrame:

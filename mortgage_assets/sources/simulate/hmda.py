@@ -212,9 +212,9 @@ def _modern(drawn: Drawn, market: _Market) -> dict[str, Any]:
         "hoepa_status": np.where(is_open, 3, 2),
         "total_loan_costs": or_na((amount * 14 + 1500 + drawn["cltv"]).round(2), is_open),
         "origination_charges": or_na(amount * 6 + 400, is_open),
-        # Whether an age is odd, or a multiple of five, serves as a coin that is unrelated to anything else.
-        "discount_points": pick(["", "1250.0", "NA"], np.where(is_open, 2, drawn["age"] % 2)),
-        "lender_credits": pick(["", "500.0", "NA"], np.where(is_open, 2, drawn["age"] % 5 == 0)),
+        # Neighboring tracts are alike, so a tract number's remainder is a coin that favors no group.
+        "discount_points": pick(["", "1250.0", "NA"], np.where(is_open, 2, tract // 7 % 2)),
+        "lender_credits": pick(["", "500.0", "NA"], np.where(is_open, 2, tract // 7 % 5 == 0)),
         "loan_term": pick(["360", "180"], (drawn["lien"] == 2) | (tract % 11 == 0)),
         "property_value": or_na((amount * 10 / drawn["cltv"]).astype(int) * 10_000 + 5000, drawn["stopped_early"]),
         "construction_method": drawn["construction"],
