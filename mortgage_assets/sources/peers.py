@@ -11,7 +11,7 @@ from mortgage_assets.sources.hmda.tables import HMDA_APPLICATIONS
 from mortgage_assets.sources.lending import Market
 from mortgage_assets.warehouse.catalogue import connect
 from mortgage_assets.warehouse.reader import Reader
-from mortgage_assets.warehouse.schema import literal, quote
+from mortgage_assets.warehouse.schema import literal
 
 MAJORITY_MINORITY = "majority-minority tracts"
 BLACK_AND_HISPANIC = "majority-Black and Hispanic tracts"
@@ -29,6 +29,8 @@ SEGMENTS = {
 """SQL that is true inside the segment, false outside it and null where that is not known."""
 _FIRST_YEAR_OF_CENSUS = {2020: 2022, 2010: 2012, 2000: 0}
 """Tracts are redrawn after each census, and HMDA takes the new ones up in these years."""
+_MARKET = "coalesce(msa, 'county ' || county)"
+_BASES = {"applications": "true", "loans": "is_originated"}
 OWN_ROWS = "the lender"
 
 
@@ -109,15 +111,19 @@ def _peer_years(available: list[int], wanted: list[int]) -> list[int]:
 
 
 def _place(connection: duckdb.DuckDBPyConnection, others: str, years: list[int], lender: str) -> None:
-    """Create the view `placed`. A row without its tract's demographics gets them from another row of that tract."""
+    """Create the table `placed`. A row without its tract's demographics gets them from another row of that tract."""
     connection.execute(f"""
         CREATE VIEW of_years AS FROM hmda_applications WHERE year IN {tuple(years)};
         CREATE TABLE counties AS
         SELECT county, min(state) AS state, min(msa) AS msa FROM of_years WHERE {others} GROUP BY county;
+        -- The home may hold the nation, of which only the lender's own states matter, with their metropolitan areas.
+        DELETE FROM counties
+        WHERE state NOT IN (SELECT state FROM counties SEMI JOIN own USING (county) WHERE state IS NOT NULL)
+            AND coalesce(msa, '') NOT IN (SELECT msa FROM counties SEMI JOIN own USING (county) WHERE msa IS NOT NULL);
         CREATE TABLE tracts AS
         SELECT tract, max(tract_minority_pct) AS usual_minority, max(tract_income_pct) AS usual_income
         FROM of_years GROUP BY tract;
-        CREATE VIEW placed AS
+        CREATE TABLE placed AS
         SELECT *, coalesce(tract_minority, usual_minority) AS minority_pct,
             coalesce(tract_income, usual_income) AS income_pct
         FROM (
@@ -133,24 +139,25 @@ def _place(connection: duckdb.DuckDBPyConnection, others: str, years: list[int],
 
 
 def count_business(connection: duckdb.DuckDBPyConnection, segments: list[str], area: list[str]) -> pd.DataFrame:
-    """`Market.counts`, from the connection's view `placed`."""
-    market = "coalesce(msa, 'county ' || county)"
+    """`Market.counts`, from the connection's `placed`."""
+    market = _MARKET
     inside_area = "true"
     if area:
         codes = ", ".join(map(literal, area))
         market = "'the assessment area'"
         inside_area = " OR ".join(f"{place} IN ({codes})" for place in ("state", "msa", "county", "tract"))
-    flags = ", ".join(f"{SEGMENTS[segment]} AS {quote(segment)}" for segment in segments)
-    connection.execute(f"""
-        CREATE TABLE cells AS
-        SELECT lender, {market} AS market, is_originated, {flags}, count(*) AS size
-        FROM placed WHERE {inside_area} GROUP BY ALL""")
-    parts = [
-        f"""SELECT lender, market, '{basis}' AS basis, {literal(segment)} AS segment, sum(size)::BIGINT AS volume,
-            sum(size * ({quote(segment)} IS NOT NULL)::INT)::BIGINT AS n,
-            coalesce(sum(size * {quote(segment)}::INT), 0)::BIGINT AS inside
-        FROM cells WHERE {rows} GROUP BY lender, market"""
-        for basis, rows in (("applications", "true"), ("loans", "is_originated"))
-        for segment in segments
-    ]
-    return connection.sql(f"FROM ({' UNION ALL '.join(parts)}) WHERE n > 0 ORDER BY ALL").df()
+    rows = f"(SELECT *, {market} AS market FROM placed WHERE {inside_area})"
+    for column in ("lender", "market"):  # As enumerations, a nation's million pairs of them take little memory.
+        query = f"SELECT DISTINCT {column} FROM {rows} WHERE {column} IS NOT NULL ORDER BY 1"
+        connection.execute(f"CREATE TYPE {column}_name AS ENUM ({query})")
+    parts = []
+    for basis, condition in _BASES.items():
+        for segment in segments:
+            counts = connection.sql(f"""
+                SELECT lender::lender_name AS lender, market::market_name AS market, count(*)::INT AS volume,
+                    count({SEGMENTS[segment]})::INT AS n, count_if({SEGMENTS[segment]})::INT AS inside
+                FROM {rows} WHERE {condition} AND lender IS NOT NULL GROUP BY ALL HAVING n > 0 ORDER BY 1, 2""").df()
+            counts["basis"] = pd.Series(basis, counts.index, pd.CategoricalDtype(list(_BASES)))
+            counts["segment"] = pd.Series(segment, counts.index, pd.CategoricalDtype(segments))
+            parts.append(counts)
+    return pd.concat(parts, ignore_index=True)

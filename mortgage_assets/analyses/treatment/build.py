@@ -116,7 +116,9 @@ def _remark_instead(
     """Record a result that is not about the subject's own conduct, and return it in words. Otherwise return nothing."""
     if analysis == measures.UNDERWRITING and not records.is_decision:
         if not concerns:
-            return "No group's loans perform materially and significantly differently after controls."
+            return (
+                "No group's loans are shown to perform differently after controls. The intervals say what could remain."
+            )
         sentence = wording.say_concerns(concerns, found, records)
         stage.find(findings.PERFORMANCE_GAP, evidence=sentence)
         return sentence

@@ -99,6 +99,7 @@ def _with_peers(counts: pd.DataFrame, lender: str | None, chosen: list[str]) -> 
 
 def _over_markets(rows: pd.DataFrame) -> PeerGap:
     """The Cochran-Mantel-Haenszel test, with each market's peers weighted by the lender's own business there."""
+    rows = rows.astype({"n": "int64", "inside": "int64"})
     total = (rows["n"] + rows["peer_n"]).astype(float)
     pooled_share = (rows["inside"] + rows["peer_inside"]) / total
     excess = (rows["inside"] - rows["n"] * pooled_share).sum()

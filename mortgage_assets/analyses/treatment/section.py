@@ -119,7 +119,7 @@ def _side_by_side(results: Results, measure: Measure) -> pd.DataFrame:
 
 def _gap_grid(title: str, gaps: pd.DataFrame, measure: Measure, is_folded: bool) -> Grid:
     is_odds = measure.unit == "odds"
-    form = ".2f" if is_odds else "+.1f"
+    form = ".2f" if is_odds else "+z.1f"
     level = "{:.1%}" if is_odds else "{:,.1f}"
 
     def adjusted(row: Any) -> str:
@@ -139,7 +139,7 @@ def _gap_grid(title: str, gaps: pd.DataFrame, measure: Measure, is_folded: bool)
         "value": ("After controls (95% interval)", adjusted),
     }
     if gaps["dollars"].notna().any():
-        columns["dollars"] = ("Dollars a year" if measure in measures.RATES.values() else "Dollars a loan", "{:+,.0f}")
+        columns["dollars"] = ("Dollars a year" if measure in measures.RATES.values() else "Dollars a loan", "{:+z,.0f}")
     columns["p_holm"] = _ADJUSTED_P
     return Grid(title, gaps, columns, is_folded, tones={"value": lambda row: "red" if row["is_concern"] else ""})
 
@@ -153,13 +153,13 @@ def _explanations(results: Results, measure: Measure, title: str, is_folded: boo
     groups = [say_group(row["attribute"], row["group_name"]) for row in parts.to_dict("records")]
     raw_gaps = parts.groupby(["attribute", "group_name"])["part"].transform("sum")
     least = LEAST_POINTS_TO_SHARE if measure.unit == "odds" else measure.material_gap(results.settings.treatment)
-    shares = parts["share"].map(" ({:.0%})".format).where(raw_gaps.abs() >= least, "")
-    parts = parts.assign(group=groups, text=parts["part"].map("{:+.1f}".format) + shares)
+    shares = parts["share"].map(" ({:z.0%})".format).where(raw_gaps.abs() >= least, "")
+    parts = parts.assign(group=groups, text=parts["part"].map("{:+z.1f}".format) + shares)
     largest = parts["part"].abs().groupby(parts["factor"]).max().sort_values(ascending=False)
     last = [factor for factor in (REMAINDER, UNEXPLAINED) if factor in largest]
     order = [factor for factor in largest.index if factor not in last and largest[factor] >= 0.05] + last
     table = parts.pivot_table("text", "factor", "group", aggfunc="first", sort=False).loc[order]
-    table.loc["raw gap"] = parts.groupby("group")["part"].sum().map("{:+.1f}".format)
+    table.loc["raw gap"] = parts.groupby("group")["part"].sum().map("{:+z.1f}".format)
     columns = {"factor": ("Factor", "{}")} | {f"group {place}": (name, "{}") for place, name in enumerate(table)}
     frame = table.reset_index().set_axis(list(columns), axis=1)
     unit = " in percentage points" if measure.unit == "odds" else ""

@@ -6,6 +6,7 @@ from mortgage_assets.analyses.disparities.wording import say_group
 from mortgage_assets.analyses.treatment import STEP, measures, tables
 from mortgage_assets.analyses.treatment.measures import ALL_PRODUCTS
 from mortgage_assets.analyses.treatment.result import Examined
+from mortgage_assets.analyses.treatment.wording import listed
 from mortgage_assets.report import charts
 from mortgage_assets.report.elements import Block, Chart, Grid, capital
 from mortgage_assets.report.page import Answer
@@ -71,8 +72,6 @@ def gap_chart(results: Results, measure: measures.Measure) -> list[Block]:
     else:
         x = charts.number("value", "Basis points against the control group", "~g")
     spec = charts.intervals(gaps, x, "name", "kind", charts.rule("x", int(is_odds)), side_by_side=True)
-    caption = (
-        f"All products, with 95% intervals and each group's rows in parentheses. The control groups are "
-        f"{'; '.join(gaps['control'].unique())}."
-    )
+    controls = listed(list(gaps["control"].unique()))
+    caption = f"All products, against {controls}, with 95% intervals and each group's rows in parentheses."
     return [Chart(f"{capital(words)} by group", spec, caption, is_wide=True)]

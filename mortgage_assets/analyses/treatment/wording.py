@@ -31,7 +31,7 @@ def listed(items: list[str]) -> str:
 def say_amount(measure: Measure, estimate: float) -> str:
     if measure.unit == "odds":
         return f"{measure.shown(estimate):.2f}"
-    return f"{estimate:+.1f}"
+    return f"{estimate:+z.1f}"
 
 
 def _say_estimate(gap: Gap) -> str:
@@ -92,7 +92,7 @@ def unit_names(found: Examination) -> dict[tuple[str, str], str]:
 
 def say_unit_gap(gap: UnitGap, found: Examination) -> str:
     name = unit_names(found)[gap.dimension, gap.unit]
-    size = f"a ratio of {gap.measure.shown(gap.shrunk):.2f}" if gap.measure.unit == "odds" else f"{gap.shrunk:+.1f} bp"
+    size = f"a ratio of {gap.measure.shown(gap.shrunk):.2f}" if gap.measure.unit == "odds" else f"{gap.shrunk:+z.1f} bp"
     return (
         f"At {DIMENSIONS[gap.dimension]} {name}, the gap in {gap.measure.words} for "
         f"{say_group(gap.attribute, gap.group)} is wider than the lender's ({size} after shrinking; "
