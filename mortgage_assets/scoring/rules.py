@@ -64,9 +64,9 @@ def _model_rules(stored: dict[str, Any]) -> ModelRules:
     )
 
 
-def version_id(champion: str, rules_file: Path, model_files: dict[str, Path]) -> str:
-    """An id that follows from what decides, and not from when, where or with which libraries it was built."""
+def version_id(champion: str, rules_file: Path, model_files: dict[str, Path], thresholds: object = None) -> str:
+    """An id that follows from what decides and what it is monitored by, and not from when or where it was built."""
     models = {name: read_json(path) | {"provenance": None} for name, path in model_files.items()}
-    rules = read_json(rules_file) | {"psi_watch": None, "psi_act": None}
+    rules = read_json(rules_file)
     # The letter keeps a spreadsheet from taking an id such as 12e45 for a number.
-    return "v" + digest([champion, rules, models])[:ID_DIGITS]
+    return "v" + digest([champion, rules, models, thresholds])[:ID_DIGITS]

@@ -28,7 +28,7 @@ def outputs(home):
 
 
 def test_a_step_cannot_read_what_it_does_not_declare(own):
-    step = replace(all_steps()["predictions"], settings=("scorecard.pdo",))
+    step = replace(all_steps()["predictions"], settings=("scorecard.pdo",), files="")
     with Stage(own, step, "own", lineage.inputs_of(own, step, "own")) as stage:
         assert stage.study.scorecard.pdo == 20
         for read in (

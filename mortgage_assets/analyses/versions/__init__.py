@@ -7,6 +7,11 @@ from mortgage_assets.models.versions.store import STORING_STEP
 from mortgage_assets.models.versions.tables import APPROVALS, MODEL_VERSIONS, STORED_VERSIONS
 from mortgage_assets.warehouse.step import EVERY_SETTING, STUDIES, Step
 
+MONITORING_THRESHOLDS = (
+    *("monitoring", "window_months", "fairness.min_air"),
+    *("validation.psi_watch", "validation.psi_act", "validation.min_auc", "validation.level_tolerance"),
+)
+"""A version's card states them, so other thresholds make another version."""
 _STEPS = (
     Step(
         "model_version",
@@ -15,7 +20,7 @@ _STEPS = (
         "The candidate's input handling, policy and reasons, and the id that follows from them and the models.",
         version=1,
         needs=("study_dataset", "model", "predictions", "metrics", "cutoffs"),
-        settings=("policy", "reasons", "scorecard.special", "validation.psi_watch", "validation.psi_act"),
+        settings=("policy", "reasons", "scorecard.special", *MONITORING_THRESHOLDS),
     ),
     Step(
         "version_comparison",

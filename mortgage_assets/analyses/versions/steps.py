@@ -6,6 +6,7 @@ from mortgage_assets.analyses.conclusions.result import Conclusion, Conclusions,
 from mortgage_assets.analyses.performance.assessment import assess, measure
 from mortgage_assets.analyses.performance.review import load_review
 from mortgage_assets.analyses.policy.decisions import load_cut_offs
+from mortgage_assets.analyses.versions import MONITORING_THRESHOLDS
 from mortgage_assets.analyses.versions.results import Candidate, Comparison, Kept
 from mortgage_assets.models.interface import fitted_names
 from mortgage_assets.models.model import read_model
@@ -46,7 +47,8 @@ def draft(stage: Stage) -> None:
     rules.save(stage.study_file(store.RULES))
     save_fingerprints(stage.study_file(TRAINING_ROWS), data.study.features, train)
     champion, names = load_review(stage.inputs, stage.key).champion, list(rules.models)
-    version = version_id(champion, stage.study_file(store.RULES), _model_files(stage, names))
+    thresholds = [stage.declared_settings[name] for name in MONITORING_THRESHOLDS]
+    version = version_id(champion, stage.study_file(store.RULES), _model_files(stage, names), thresholds)
     stage.keep(Candidate(version, champion, cut_offs[champion].threshold, names))
 
 
