@@ -58,7 +58,7 @@ def test_a_study_is_recorded_only_if_it_can_be_read_and_can_be_removed(home, tmp
     assert "Did you mean 'bad'" in mortgage(home, "study", table, "--outcome", "badd", "--bad", 1, code=2).stderr
     assert "my_loans" not in (home / "mortgage.toml").read_text()
     summary = mortgage(home, "study", table, "--outcome", "bad", "--bad", 1).stdout
-    assert all(part in summary for part in ("Test AUC", "Audit:", "loan_id is no feature", "my_loans.html"))
+    assert all(part in summary for part in ("Test AUC", "Recommendation:", "Excluded sex", "my_loans.html"))
     assert (home / "mortgage.toml").read_text().startswith("# Mine\nseed = 3")
     mortgage(home, "remove", "my_loans")
     assert (

@@ -199,9 +199,10 @@ def test_a_dropped_file_is_monitored_by_the_cards_thresholds_and_not_todays(copy
 
     floor = query(home, "SELECT limit_low, expected FROM monitoring WHERE measure = 'auc'").iloc[0]
     assert floor["expected"] - floor["limit_low"] == pytest.approx(0.03)
-    card, page = (home.reports / "own.md").read_text(), (home.reports / "own.monitoring.html").read_text()
+    card, page = (scorer.folder / "card.md").read_text(), (home.reports / "own.monitoring.html").read_text()
     assert f"Under {floor['limit_low']:.3f}" in card and f"Under {floor['limit_low']:.3f}" in page
-    assert "fixed with the version" in card and "Nonbinary" not in page
+    assert "Nonbinary" not in page
+    assert f"Under {floor['limit_low']:.3f}" not in (home.reports / "own.md").read_text()
     for words in thresholds_in_words(plan_of(scorer.folder, home.settings.studies["own"])).values():
         assert markdown_text(words) in (scorer.folder / "card.md").read_text()
 

@@ -8,7 +8,7 @@ import pandas as pd
 
 from mortgage_assets.analyses.conclusions import first_screen
 from mortgage_assets.analyses.monitoring import PLAN_STEP
-from mortgage_assets.analyses.monitoring.plan import PLAN_FILE, Limits, read_plan
+from mortgage_assets.analyses.monitoring.plan import PLAN_FILE, read_plan
 from mortgage_assets.analyses.monitoring.wording import HOW_STATUS_IS_SET, thresholds_in_words
 from mortgage_assets.analyses.performance.section import metric_grid
 from mortgage_assets.analyses.study_report.data import column_uses
@@ -106,8 +106,6 @@ def _thresholds(results: Results) -> Iterator[Block]:
     plan = read_plan(results.inputs.study_file(results.name, PLAN_FILE))
     yield facts("Monitoring thresholds", thresholds_in_words(plan))
     yield HOW_STATUS_IS_SET
-    if plan.limits != Limits.of(results.settings):
-        yield "These thresholds were fixed with the version. Those now in the settings will apply to the next version."
 
 
 def _provenance(results: Results) -> Grid:
