@@ -14,15 +14,17 @@ import time
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 
+import pandas as pd
 from dagster_graphql import DagsterGraphQLClient
 from measure import measure
 from modelling import MORTGAGE, table
 from tabulate import tabulate
 
 from mortgage_assets import open_warehouse
-from mortgage_assets.pipeline.steps import all_steps
+from mortgage_assets.pipeline.steps import all_families, all_steps, steps_of
 from mortgage_assets.warehouse.home import Home
 
 # Vintages, loans in each, HMDA records, rows of the own table, and the free disk that it all needs in GB.
@@ -59,6 +61,10 @@ def through_the_ui(home: Home, runs: dict[str, str]) -> Iterator[list[str]]:
                 time.sleep(0.5)
             client = DagsterGraphQLClient("127.0.0.1", port)
             for job, key in runs.items():
+                family = next(family for family in all_families() if job == f"build_{family.name}")
+                for step in steps_of(family):  # Only what is out of date is built.
+                    if manifest := home.manifest(step.name, key):
+                        replace(manifest, basis={"code": "0"}).save(home.manifest_file(step.name, key))
                 started, run = time.perf_counter(), client.submit_job_execution(job, tags={"dagster/partition": key})
                 while (status := client.get_run_status(run).value) not in ("SUCCESS", "FAILURE"):
                     time.sleep(0.5)
@@ -91,6 +97,8 @@ def main(size: str, folder: Path) -> None:
         2023,
         "--records",
         records,
+        "--lar",
+        min(records, 50_000),
     )
     timed("run --data-only, Freddie Mac", "run", *(folder / "in").glob("historical*"), "--data-only")
     timed("run --data-only, HMDA", "run", *(folder / "in").glob("*hmda*"), "--data-only")
@@ -100,6 +108,9 @@ def main(size: str, folder: Path) -> None:
     timed("sql", "sql", "SELECT vintage, avg(is_90dpd::INT) FROM freddie_cohorts GROUP BY 1")
     timed("--help", "--help", program=(sys.executable, MORTGAGE))
     timed("explain", "explain", "F07Q10000001")
+    timed("run --data-only, economy", "run", *(folder / "in").glob("simulated_*.csv"), "--data-only")
+    timed("loss", "loss")
+    timed("audit", "audit", *(folder / "in").glob("*_lar_*"))
     if own_rows:
         own_table(own_rows, own := folder / "own.csv", folder)
         timed("study", "study", own, "--outcome", "bad", "--bad", 1)
@@ -107,6 +118,13 @@ def main(size: str, folder: Path) -> None:
         timed("run after a cost changes", "run")
         timed("score", "score", own, "--study", "own", "--model", "xgboost", "--out", folder / "out.csv")
         timed("Python: load_model and score", home.root, own, program=(sys.executable, "-c", PYTHON))
+        timed("inspect", "inspect", own)
+        timed("approve", "approve", "own", "--by", "Benchmark", "--note", "Simulated")
+        timed("monitor", "monitor", own, "--study", "own", "--period", "2026-01")
+        timed("export", "export", "own", "--out", folder / "export")
+        scored = pd.read_csv(own)[["bad", "sex"]].assign(vendor_pd=pd.read_csv(folder / "out.csv")["probability"])
+        scored.to_csv(folder / "vendor.csv", index=False)
+        timed("validate", "validate", folder / "vendor.csv", "--outcome", "bad", "--bad", 1, "--score", "vendor_pd")
         timed("experiments", "experiments", "own")
         lines += through_the_ui(home, {"build_vintage": "2007", "build_year": "2023", "build_study": "own"})
     seconds = Counter()

@@ -153,7 +153,7 @@ def report_inputs(home: WatchedHome, instance: dg.DagsterInstance, found: Invent
 
 def observe(home: Home, instance: dg.DagsterInstance, partition: Partition, found: Inventory) -> None:
     """Give the files and settings of each of a partition's steps a new data version if they have changed."""
-    versions = {}
+    versions: dict[dg.AssetKey, str] = {}
     for step in partition.steps:
         basis = lineage.basis_outside(home, step, partition.key, found)
         versions |= {key: basis[part] for part, key in keys.observed_keys(step).items()}

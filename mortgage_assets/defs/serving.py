@@ -84,7 +84,7 @@ def _keep_looking(root: Path, instance: dg.DagsterInstance) -> None:
         time.sleep(LOOK_SECONDS)
 
 
-def _start_dagster(home: Home, port: int, reports_url: str, folder: Path) -> list[subprocess.Popen[bytes]]:
+def _start_dagster(home: Home, port: int, reports_url: str, folder: Path) -> list[subprocess.Popen[Any]]:
     environment = os.environ | {
         "DAGSTER_HOME": str(instance_folder(home)),
         "MORTGAGE_HOME": str(home.root),
