@@ -107,7 +107,7 @@ def records_of(drawn: pd.DataFrame, columns: Sequence[str] = ()) -> LendingRecor
     factors = factors_of(frame, {})
     frame = with_derived_columns(frame).assign(**{GROUP + "race": drawn["race"], GROUP + "sex": drawn["sex"]})
     frame["product"], products = products_of(frame)
-    attributes = [Attribute("race", WHITE, []), Attribute("sex", "Male", [])]
+    attributes = [Attribute("race", WHITE, [], role="race"), Attribute("sex", "Male", [])]
     return LendingRecords("a lender", RowsInMemory(frame), known_columns(frame), products, attributes, factors)
 
 

@@ -62,6 +62,10 @@ def audit(
         if lender and lender != register.lender:
             raise UsageError(f"This is the submission file of {register.lender}, not of {lender}.")
         lender = register.lender
+        if file and lender in _lenders(home, submitted_only=True):
+            if code := _read_first(home, paths):
+                return code
+            _refuse_if_superseded(Home(home.root), file, lender, register.years)
         year = register.years[-1]
     else:
         if code := _read_first(home, paths):
@@ -122,21 +126,47 @@ def _read_first(home: Home, paths: list[Path]) -> int:
     return build_and_report(home, paths, data_only=True) if paths or inventory.unseen(home) else 0
 
 
-def _lenders(home: Home, file: Path | None = None, submitted_only: bool = False) -> dict[str, tuple[int, str]]:
-    """Each lender's applications and latest year, the largest lender first."""
+def _select(home: Home, columns: str, clauses: str, **parameters: object) -> list[tuple[Any, ...]]:
+    """Query the applications that are in the home."""
     from mortgage_assets.pipeline.steps import all_steps
     from mortgage_assets.warehouse.catalogue import connect
 
     steps = [step for step in all_steps().values() if "applications" in step.provides]
     table = next(table for step in steps for table in step.tables if "lender" in table.names)
     with connect(home, table) as connection:
-        rows = connection.execute(
-            f"""SELECT lender, count(*) AS size, max(year) FROM {table.name}
-            WHERE lender IS NOT NULL AND (is_submitted OR NOT $submitted_only) AND contains(file, $file)
-            GROUP BY lender ORDER BY size DESC, lender""",
-            {"submitted_only": submitted_only, "file": file.stem if file else ""},
-        ).fetchall()
+        return connection.execute(f"SELECT {columns} FROM {table.name} {clauses}", parameters).fetchall()
+
+
+def _lenders(home: Home, file: Path | None = None, submitted_only: bool = False) -> dict[str, tuple[int, str]]:
+    """Each lender's applications and latest year, the largest lender first."""
+    rows = _select(
+        home,
+        "lender, count(*) AS size, max(year)",
+        """WHERE lender IS NOT NULL AND (is_submitted OR NOT $submitted_only) AND contains(file, $file)
+        GROUP BY lender ORDER BY size DESC, lender""",
+        submitted_only=submitted_only,
+        file=file.stem if file else "",
+    )
     return {lender: (size, str(year)) for lender, size, year in rows}
+
+
+def _refuse_if_superseded(home: Home, file: Path, lender: str, years: list[str]) -> None:
+    """A home keeps one filing of a lender and year. If that is not the named one, another would be examined."""
+    from mortgage_assets.pipeline.steps import all_families
+    from mortgage_assets.sources import inventory
+
+    clauses = "WHERE lender = $lender AND list_contains($years, year::VARCHAR) ORDER BY 1"
+    kept = [name for (name,) in _select(home, "DISTINCT file", clauses, lender=lender, years=years)]
+    found = inventory.remembered(home)
+    members = [member for family in all_families() for year in years for member in found.of(family, year)]
+    # Of files with one name, the newest is the one that was kept.
+    newest = {member.name: member for member in sorted(members, key=lambda member: member.modified)}
+    named = {member.content for member in members if (home.root / member.path).resolve() == file.resolve()}
+    if named and not any(newest[name].content in named for name in kept if name in newest):
+        raise UsageError(
+            f"{file.name} was not examined: the home has a newer filing of {lender} for that year, {', '.join(kept)}, "
+            "which takes its place. Drop that one with `mortgage remove`, or use another --home."
+        )
 
 
 def _choose_lender(home: Home, asked: str | None, file: Path | None) -> tuple[str, str]:

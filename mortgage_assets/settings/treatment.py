@@ -36,7 +36,9 @@ class Tolerances(Section):
     dti: NonNegativeFloat = 2
     """Points by which its debt-to-income ratio may be lower, where the denial was for that ratio."""
     ltv: NonNegativeFloat = 2
-    """Points by which its loan-to-value ratio may be lower, where the denial was for collateral or cash."""
+    """Points by which its loan-to-value ratio may be lower, where the denial was for collateral."""
+    reserves: NonNegativeFloat = 0
+    """How much higher its reserves may be, where the denial was for cash. Without reserves, the LTV is matched."""
     denial_probability: Annotated[float, Field(ge=0, le=1)] = 0.05
     """How much lower its probability of denial by the adjusted model may be, whatever the reason."""
 

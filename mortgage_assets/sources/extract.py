@@ -58,7 +58,7 @@ def join_extract(stage: Stage, records: LendingRecords, frame: pd.DataFrame) -> 
         factors=records.factors + factors,
         attributes=[attribute for attribute, _ in attributes],
         proxy_groups=list(proxies.columns),
-        notes=notes,
+        notes=records.notes + notes,
     )
 
 

@@ -65,25 +65,29 @@ def market_of_one_lender(
     Args:
         inputs: Gives the HMDA years in the home, and the census tables if it has them.
         own: The lender's applications: `is_originated` and any of `state`, `county`, `tract`, `race`,
-            `ethnicity`, `tract_minority` and `tract_income`.
+            `ethnicity`, `purpose`, `tract_minority` and `tract_income`.
         lender: Its id in HMDA, so that it is not its own peer.
         years: When it took these applications, if that is known.
         area: Codes of the assessment area, if one is named.
     """
     states = list(own["state"].dropna().value_counts().loc[lambda sizes: sizes > 0].index) if "state" in own else []
     advice = _fetch_advice(max(years, default=None), [str(state) for state in states])
-    texts = own.reindex(columns=["county", "tract", "race", "ethnicity"]).astype("string")
+    texts = own.reindex(columns=["county", "tract", "race", "ethnicity", "purpose"]).astype("string")
     numbers = own.reindex(columns=["tract_minority", "tract_income"]).astype(float)
     with connect(inputs, HMDA_APPLICATIONS, CENSUS_AREAS) as connection:
         connection.register("given", texts.join(numbers).assign(is_originated=own["is_originated"]))
         connection.execute(
             "CREATE TABLE own AS SELECT * REPLACE (coalesce(left(tract, 5), county) AS county) FROM given"
         )
-        others = f"action_taken <= 5 AND lender IS DISTINCT FROM {literal(lender or OWN_ROWS)}"
+        # Another lender's submission file is confidential, and is no part of the public benchmark.
+        others = (
+            f"action_taken <= 5 AND is_submitted IS NOT true AND lender IS DISTINCT FROM {literal(lender or OWN_ROWS)}"
+        )
         query = f"SELECT DISTINCT year FROM hmda_applications WHERE {others} AND county IN (SELECT county FROM own)"
         peer_years = _peer_years([year for (year,) in connection.sql(query).fetchall()], years)
         if not peer_years:
             return advice
+        lacking = _keep_purposes_of_peers(connection, f"{others} AND year IN {tuple(peer_years)}")
         _place(connection, others, peer_years, lender or OWN_ROWS)
         counts = count_business(connection, list(SEGMENTS), area)
     own_counts = counts[counts["lender"] == (lender or OWN_ROWS)]
@@ -92,12 +96,22 @@ def market_of_one_lender(
             f"The lender has no application in the assessment area {', '.join(area)} for which the home has other "
             "lenders' public rows. Check the codes, or fetch those rows."
         )
-    lacking = []
     if MAJORITY_MINORITY not in set(own_counts["segment"]):
         lacking.append("No kind of tract was compared, since no application's census tract is among the public rows.")
     elif BLACK_AND_HISPANIC not in set(own_counts["segment"]):
         lacking.append(f"The {BLACK_AND_HISPANIC} were not compared. `mortgage fetch census` downloads their table.")
     return Market(counts, lender or OWN_ROWS, f"HMDA rows of {', '.join(map(str, peer_years))}", lacking)
+
+
+def _keep_purposes_of_peers(connection: duckdb.DuckDBPyConnection, public: str) -> list[str]:
+    """Public files are often cut to home purchases, whose applicants differ from those who refinance."""
+    query = f"SELECT DISTINCT purpose FROM hmda_applications WHERE {public} AND county IN (SELECT county FROM own)"
+    purposes = [purpose for (purpose,) in connection.sql(query).fetchall()]
+    if len(purposes) > 1 or not connection.execute("FROM own WHERE purpose = ? LIMIT 1", purposes).fetchall():
+        return []
+    [(dropped,)] = connection.execute("DELETE FROM own WHERE purpose <> ?", purposes).fetchall()
+    note = f"They are all for {purposes[0]}, so the lender's {dropped:,} other applications are not compared with them."
+    return [note] if dropped else []
 
 
 def _peer_years(available: list[int], wanted: list[int]) -> list[int]:

@@ -1,6 +1,7 @@
 """The examination from files: a submission file, an extract, public rows and own tables."""
 
 import json
+import os
 import shutil
 
 import numpy as np
@@ -193,6 +194,16 @@ def test_the_command_tells_its_inputs_apart(copy, recorded):
     assert "Choose one with --lender" in recorded(copy, copy / "raw" / "simulated_hmda_2023.zip")
     assert f"submission file of {LEI}" in recorded(copy, submission, "--lender", "OTHER")
     assert "mortgage fetch hmda" in recorded(copy / "empty")
+
+
+def test_a_superseded_filing_is_refused_and_is_no_peer_of_another_lender(home, recorded):
+    older, newer = (write_lar(home / folder, 2023, 300, seed) for seed, folder in enumerate(["a", "b"]))
+    os.utime(older, (1e9, 1e9))
+    built = build(home / "home", older, newer)
+    assert "has a newer filing" in recorded(built.root, older)
+    assert recorded(built.root, newer)["lender"] == LEI
+    own = query(built, "SELECT tract, true AS is_originated FROM hmda_applications")
+    assert "public HMDA rows" in market_of_one_lender(built, own, "ANOTHER", [2023], [])
 
 
 def test_bostons_raw_and_linear_figures(home):

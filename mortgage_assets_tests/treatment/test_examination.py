@@ -59,9 +59,18 @@ def test_linear_controls_equal_statsmodels_and_the_parts_add_up():
     score_gap = loans.groupby("black")["credit_score"].mean().diff().iloc[1]
     assert price.explained["credit score"] == pytest.approx(line.params["credit_score"] * score_gap, rel=1e-3)
     assert price.estimate + sum(price.explained.values()) == pytest.approx(price.raw_difference, abs=1e-3)
-    assert price.dollars == pytest.approx(price.estimate / 1e4 * loans.loc[loans["black"] == 1, "loan_amount"].mean())
+    assert price.dollars == pytest.approx(
+        price.estimate / 1e4 * loans.loc[loans["black"] == 1, "loan_amount"].mean(), rel=0.1
+    )
     shares = pd.DataFrame(rows.gap_factors(found)).groupby(["measure", "group_name"])["share"].sum()
     assert shares.to_numpy() == pytest.approx(1, abs=0.01)
+
+
+def test_a_flat_fee_is_given_in_its_own_dollars():
+    table = drawn()
+    table["fees"] = 0.005 * table["loan_amount"] + 600 * (table["race"] == BLACK)
+    found = examine(records_of(table, ["fees"]), TreatmentSettings(), with_review=False)
+    assert gap_of(found, measures.CHARGES["fees"]).dollars == pytest.approx(600, rel=0.03)
 
 
 def test_weights_undo_oversampling_of_one_groups_denials():
@@ -120,6 +129,7 @@ def test_pairs_are_matched_on_the_reason_within_the_tolerances():
     review = examine(records, TreatmentSettings(tolerances=strict)).review
     pairs = pd.DataFrame(map(vars, review.pairs))
     denied, approved = (table.loc[pairs[side]].reset_index() for side in ("denied", "approved"))
+    assert pairs["approved"].value_counts().max() <= 3 and set(approved["race"]) == {"White"}
     assert denied["is_bad"].all() and not approved["is_bad"].any()
     assert (pairs["approved_probability"] >= pairs["denied_probability"]).all()
     for reason, weakness in {
@@ -128,7 +138,7 @@ def test_pairs_are_matched_on_the_reason_within_the_tolerances():
         "collateral": approved["cltv"] - denied["cltv"],
     }.items():
         assert weakness[denied["denial_reason"] == reason].min() >= 0
-    assert 0.7 * review.denials < len(pairs) < len(examine(records, TreatmentSettings()).review.pairs)
+    assert 0.5 * review.denials < len(pairs) < len(examine(records, TreatmentSettings()).review.pairs)
 
 
 def test_a_lender_wide_practice_accuses_no_officer_and_a_stated_policy_gives_overrides():

@@ -20,6 +20,8 @@ SPARSE_EVENTS = 5
 """A group with fewer of either outcome is shrunk toward no gap, so that one denied to a person has an estimate."""
 LARGEST_LOG_ODDS_ERROR = 10
 """A larger standard error means that other columns determine the group."""
+LARGEST_PROXIED_ERROR = 1
+"""Beyond this, a group's probabilities are so small that its linear estimate is a wild extrapolation."""
 FILES_PER_GAP = 500
 OTHER_BASES = "other protected attributes"
 
@@ -283,6 +285,8 @@ def _proxied_gaps(measure: Measure, product: str, frame: pd.DataFrame, y: np.nda
         if min(gap.own.rows, gap.of_control.rows) < LEAST_PEOPLE:
             continue
         error = model.fit.errors[term.columns[0]]
+        if model.is_odds and not error < LARGEST_PROXIED_ERROR:
+            continue
         if model.is_odds:
             _fill_odds(gap, effects[place], error, model.fitted - race_effect, weighted[:, place])
         else:

@@ -70,7 +70,11 @@ def build(stage: Stage) -> None:
         )
     )
     if is_examination:
-        stage.summary += [f"{capital(one.analysis)}: {one.status}. {one.gist}" for one in outcomes]
+        for one in outcomes:
+            stage.summary.append(f"{capital(one.analysis)}: {one.status}. {one.gist}")
+            others = wording.distinct(found.concerns(one.analysis))[1:] if one.status == "concern" else []
+            if others:
+                stage.summary.append(f"  Also, in the report: {wording.say_topics(others)}.")
         stage.summary.append(f"Loan-level lists, which are confidential: {workbook} in the home")
 
 
@@ -96,16 +100,20 @@ def _record_analyses(stage: Stage, found: Examination, records: LendingRecords, 
             outcomes.append(Outcome(analysis, "listed", sentence))
         elif concerns:
             sentence = wording.say_concerns(concerns, found, records)
-            stage.find(kind, evidence=sentence, files=files)
+            is_proxied = all(isinstance(concern, Gap) and concern.is_proxied for concern in concerns)
+            stage.find(
+                kind, evidence=sentence, files="a proxy singles out none, so draw a sample" if is_proxied else files
+            )
             outcomes.append(Outcome(analysis, "concern", sentence, wording.say(concerns[0], found, records)))
         else:
-            stage.rule_out(kind, wording.NO_CONCERN[analysis])
+            stage.rule_out(kind, wording.say_no_concern(analysis, found, records))
             nearest = wording.say_nearest(analysis, found, records)
             if any(gap.measure.analysis == analysis for gap in found.unsettled):
                 gist = "No gap is material and significant, but the rows are too few to exclude one."
+                gist += wording.say_uncompared(analysis, found, records)
                 outcomes.append(Outcome(analysis, "evidence missing", gist + nearest, gist))
             else:
-                gist = wording.NO_CONCERN[analysis]
+                gist = wording.say_no_concern(analysis, found, records)
                 outcomes.append(Outcome(analysis, "no concern found", gist + nearest, gist))
     return [*outcomes, _file_review(found)]
 
@@ -137,11 +145,12 @@ def _file_review(found: Examination) -> Outcome:
     if measures.FILE_REVIEW in found.lacking:
         return Outcome(measures.FILE_REVIEW, "not run", found.lacking[measures.FILE_REVIEW])
     review = found.review
+    pairs = rows.listed_pairs(found)
     paired = (
-        f"Of {counted(review.denials, 'denial')} outside the control groups, {len(rows.listed_pairs(found)):,} can be "
-        "paired with an approval that is no stronger. "
+        f"Of {counted(review.denials, 'denial')} outside the control groups, {len(pairs):,} can be "
+        f"paired with one of {counted(len({pair.approved for pair in pairs}), 'approval')} that are no stronger. "
     )
-    sentence = (paired if review.denials else "") + (
+    sentence = (paired if pairs else "") + (
         f"By the adjusted model, {counted(len(review.marginal_denials), 'denial')} and "
         f"{counted(len(review.marginal_approvals), 'approval')} are listed as marginal."
     )

@@ -111,7 +111,7 @@ class _Examiner:
 
     def _decisions(self, part: rollups.Screened) -> list[Gap]:
         found = self.found
-        decided = self._read("is_decided", part.products, "is_bad", "is_recommended", "denial_reason")
+        decided = self._read("is_decided", part.products, "is_bad", "is_recommended", "denial_reason", "reserves")
         found.decided += len(decided)
         self.weight_decided += _total_weight(decided)
         if self.records.proxy_groups:
@@ -132,7 +132,7 @@ class _Examiner:
     def _prices(self, part: rollups.Screened) -> list[Gap]:
         loans = self._read("is_originated", part.products, "month", "loan_amount", *measures.RATES, *measures.CHARGES)
         gaps = []
-        for regressed in outcomes.pricing(part.name, loans, self.plan, self.records.is_spread_censored):
+        for regressed in outcomes.pricing(part.name, loans, self.plan, self.records):
             gaps += regressed.adjusted.gaps
             if regressed.measure.unit == "bp" and len(regressed.y):
                 earlier = self.weights_priced.get(regressed.measure, 0)

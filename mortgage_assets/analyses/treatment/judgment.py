@@ -53,8 +53,9 @@ class Examination:
 
     @property
     def held_equal(self) -> list[str]:
-        """The factors and fixed effects that vary, and so entered some regression."""
-        return list(dict.fromkeys(label for gap in self.gaps for label in gap.explained))
+        """The factors and fixed effects that vary, and so entered the first analysis that ran."""
+        gaps = [gap for gap in self.gaps if gap.explained]
+        return list(dict.fromkeys(label for gap in gaps if gap.measure == gaps[0].measure for label in gap.explained))
 
     def concerns(self, analysis: str) -> list[Comparison]:
         """One analysis's concerns, the surest first."""

@@ -4,6 +4,9 @@ from collections.abc import Iterator
 
 import pandas as pd
 
+from mortgage_assets.analyses.disparities.wording import say_attribute
+from mortgage_assets.analyses.treatment.measures import PROXIED_RACE
+from mortgage_assets.analyses.treatment.summary import examined
 from mortgage_assets.report.elements import Block, Grid, capital
 from mortgage_assets.report.results import Results
 
@@ -56,12 +59,14 @@ def framing(results: Results) -> Iterator[Block]:
     yield from LAW[jurisdiction]
     covered = [
         {
-            "attribute": capital(attribute.name.replace("_", " ")),
+            "attribute": capital(say_attribute(attribute.name)),
             "law": BASES[jurisdiction].get(attribute.role, "Not classified here"),
         }
         for attribute in study.attributes
         if not attribute.parts
     ]
+    if (found := examined(results)) and found.proxied:
+        covered.append({"attribute": capital(PROXIED_RACE), "law": BASES[jurisdiction]["race"]})
     if covered:
         columns = {"attribute": ("Attribute", "{}"), "law": ("Covered by", "{}")}
         yield Grid("The attributes in this study", pd.DataFrame(covered), columns)

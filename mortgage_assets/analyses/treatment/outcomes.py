@@ -27,6 +27,7 @@ UNEVEN_SHARE_KNOWN = 0.2
 """A factor that is known this much less often on withdrawn files would give the outcome away."""
 CONVENTIONAL = "conventional"
 ONE_LENDER = "It is run for one lender at a time, with `mortgage audit --lender LEI`."
+_NAME_CODES = "In your own table, the column's setting `codes` says which value means"
 _MONTH = Factor("month", "month")
 
 
@@ -97,10 +98,17 @@ def lack_of(analysis: str, records: LendingRecords, settings: TreatmentSettings)
         stated = _limits_by_column(settings.policy, columns)
         if missing := [column for column in stated if column not in columns]:
             return f"The stated policy needs a column for {' and '.join(missing)}."
+        if not stated and "aus_result" in columns and "is_recommended" not in columns:
+            return f"The underwriting system's results are not recognized. {_NAME_CODES} Approve or Refer."
         if not stated and "is_recommended" not in columns:
             return "It needs the underwriting system's result, or your credit limits under `treatment.policy`."
     if analysis == measures.STEERING and not ("loan_type" in columns and columns & {"credit_score", "ltv", "cltv"}):
         return "It needs the loan type, and a credit score or loan-to-value ratio to tell who looks eligible."
+    if analysis == measures.STEERING:
+        kinds = {str(kind).casefold() for kind in records.rows.read(["loan_type"], "is_decided")["loan_type"].unique()}
+        if CONVENTIONAL not in kinds or kinds.isdisjoint(name.casefold() for name in settings.costlier_products):
+            wanted = " or ".join(settings.costlier_products)
+            return f"It needs both conventional and {wanted} loans. {_NAME_CODES} such a loan type."
     if analysis == measures.FALLOUT and not columns & {"is_fallout", "days_to_decision"}:
         return "It needs an action that shows withdrawn and incomplete files, or application and decision dates."
     return ""
@@ -120,17 +128,19 @@ def overrides(product: str, decided: pd.DataFrame, plan: Specification, settings
     return regressions
 
 
-def pricing(product: str, loans: pd.DataFrame, plan: Specification, is_spread_censored: bool) -> Iterator[Regressed]:
+def pricing(product: str, loans: pd.DataFrame, plan: Specification, records: LendingRecords) -> Iterator[Regressed]:
     """Each price of originated loans. Market rates move, so the month is held equal where it is known."""
     if "month" in loans:
         plan = replace(plan, factors=[*plan.factors, _MONTH])
     for role, measure in (RATES | CHARGES).items():
-        if role in loans and (role in RATES or "loan_amount" in loans) and not is_spread_censored:
-            yield _price(measure, product, loans, _basis_points(loans, role), plan)
+        if role in loans and (role in RATES or "loan_amount" in loans) and not records.is_spread_censored:
+            # Dollars of a charge take a second regression, which is worth it for the lender that may owe them.
+            in_dollars = role in RATES or not records.is_whole_market
+            yield _price(measure, product, loans, _basis_points(loans, role), plan, in_dollars)
     if "rate_spread" in loans:
         is_subordinate = loans["lien"] == "subordinate lien" if "lien" in loans else False
         least = np.where(is_subordinate, HIGHER_PRICED_SPREAD["subordinate lien"], HIGHER_PRICED_SPREAD["first lien"])
-        is_known = loans["rate_spread"].notna().to_numpy() | is_spread_censored
+        is_known = loans["rate_spread"].notna().to_numpy() | records.is_spread_censored
         is_higher = loans["rate_spread"].to_numpy() >= least
         yield _regress(measures.HIGHER_PRICED, product, _rows_where(loans, is_known), is_higher[is_known], plan)
 
@@ -141,11 +151,13 @@ def _rows_where(loans: pd.DataFrame, is_known: np.ndarray) -> pd.DataFrame:
     return rows if is_known.all() else rows[is_known]
 
 
-def _price(measure: Measure, product: str, loans: pd.DataFrame, prices: pd.Series, plan: Specification) -> Regressed:
+def _price(
+    measure: Measure, product: str, loans: pd.DataFrame, prices: pd.Series, plan: Specification, in_dollars: bool
+) -> Regressed:
     is_known = prices.notna().to_numpy()
     regressed = _regress(measure, product, _rows_where(loans, is_known), prices.to_numpy(float)[is_known], plan)
-    if "loan_amount" in loans:
-        _price_in_dollars(regressed)
+    if in_dollars and "loan_amount" in loans:
+        _price_in_dollars(regressed, product, plan)
     return regressed
 
 
@@ -160,13 +172,23 @@ def _basis_points(loans: pd.DataFrame, role: str) -> pd.Series:
     return prices.where(prices.abs() < PLAUSIBLE_CHARGE_BP)
 
 
-def _price_in_dollars(regressed: Regressed) -> None:
+def _price_in_dollars(regressed: Regressed, product: str, plan: Specification) -> None:
+    """A rate's gap on the group's mean loan. A charge may be a flat fee, so it is regressed again in dollars."""
     frame = regressed.frame
-    for gap in [gap for gap in regressed.adjusted.gaps if gap.is_estimated]:
+    amounts = frame["loan_amount"].to_numpy()
+    gaps = regressed.adjusted.gaps
+    if regressed.measure in CHARGES.values():
+        in_dollars = adjust(regressed.measure, product, frame, regressed.y * amounts / 1e4, plan).gaps
+        estimates = {(gap.attribute, gap.group): gap.estimate for gap in in_dollars}
+        for gap in gaps:
+            gap.dollars = estimates.get((gap.attribute, gap.group), np.nan)
+        return
+    for gap in [gap for gap in gaps if gap.is_estimated]:
         members = frame[PROXY + gap.group] if gap.is_proxied else frame[GROUP + gap.attribute] == gap.group
-        weights = (members * frame.get("weight", 1)).where(frame["loan_amount"].notna())
-        if weights.sum() > 0:
-            gap.dollars = gap.estimate / 1e4 * float((weights * frame["loan_amount"]).sum() / weights.sum())
+        weights = (members * frame["weight"] if "weight" in frame else members).to_numpy()
+        rows = np.flatnonzero((weights > 0) & np.isfinite(amounts))
+        if len(rows):
+            gap.dollars = gap.estimate / 1e4 * float(np.average(amounts[rows], weights=weights[rows]))
 
 
 def steering(applications: pd.DataFrame, plan: Specification, settings: TreatmentSettings) -> Regressed:

@@ -81,7 +81,7 @@ def _combine(product: str, parts: list[Gap]) -> Gap:
     gap.weighted_estimate = float(by_precision @ [part.weighted_estimate for part in estimated])
     gap.difference = float(for_differences @ [part.difference for part in estimated])
     gap.difference_error = float(np.linalg.norm(for_differences * [part.difference_error for part in estimated]))
-    gap.dollars = float(by_precision @ [part.dollars for part in estimated])
+    gap.dollars = float(by_size @ [part.dollars for part in estimated])
     labels = dict.fromkeys(label for part in estimated for label in part.explained)
     gap.explained = {label: float(by_size @ [part.explained.get(label, 0) for part in estimated]) for label in labels}
     in_turn = chain.from_iterable(zip_longest(*(part.files for part in estimated)))

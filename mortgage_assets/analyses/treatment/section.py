@@ -57,7 +57,8 @@ def _introduction(results: Results, found: Examined) -> Iterator[Block]:
     lacks = "Public rows have no credit score" if found.is_public else "What the data lacks is not held equal"
     yield (
         f"{scope}; {counted(found.decided, 'row')} have an outcome. Adjusted gaps hold equal {held}. {shape}, and "
-        f"each product has its own regression. {lacks}, so a gap is a reason to review files and is not proof. "
+        "each product has its own regression. Prices also hold the month equal where it is known, and steering and "
+        f"fallout leave out what follows from them. {lacks}, so a gap is a reason to review files and is not proof. "
         + " ".join(found.notes)
     )
     if found.applies:

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from mortgage_assets.analyses.disparities.wording import say_group
+from mortgage_assets.analyses.disparities.wording import say_attribute, say_group
 from mortgage_assets.analyses.treatment import measures
 from mortgage_assets.analyses.treatment.judgment import Examination, upper_bound
 from mortgage_assets.analyses.treatment.measures import ALL_PRODUCTS, Comparison, Gap, Measure
@@ -18,7 +18,7 @@ NO_CONCERN = {
     measures.OVERRIDES: "No group has materially and significantly more adverse overrides, or fewer exceptions.",
     measures.PRICING: "No group pays materially and significantly more after controls.",
     measures.STEERING: "No eligible group is in a costlier product materially and significantly more often.",
-    measures.FALLOUT: "No group has materially and significantly more fallout or delay after controls.",
+    measures.FALLOUT: "No group fares materially and significantly worse in {measures} after controls.",
     measures.REDLINING: "No share of business is materially and significantly under the peers' share.",
     measures.WHERE: "No branch, loan officer, channel or market stands out once their number is allowed for.",
 }
@@ -71,10 +71,11 @@ def say_market(market: str) -> str:
 def say_peer_gap(gap: PeerGap) -> str:
     relation = "from" if gap.segment.endswith("applicants") else "in"
     share = f"{gap.share:.1%}" if gap.inside else "none"
+    others = f"{gap.market_share:.1%}"
+    whole_market = f" and {others} at all other lenders" if others != f"{gap.peer_share:.1%}" else ""
     return (
         f"In {say_market(gap.market)}, {share} of the lender's {gap.n:,} {gap.basis} are {relation} {gap.segment}, "
-        f"against {gap.peer_share:.1%} at its peers (a shortfall of {gap.shortfall:,.0f}) and "
-        f"{gap.market_share:.1%} at all other lenders."
+        f"against {gap.peer_share:.1%} at its peers (a shortfall of {gap.shortfall:,.0f}){whole_market}."
     )
 
 
@@ -128,6 +129,34 @@ def say_concerns(concerns: list[Comparison], found: Examination, records: Lendin
     if more := len(different) - len(sentences):
         sentences.append(f"The report has {more} more.")
     return " ".join(sentences)
+
+
+def say_topics(concerns: list[Comparison]) -> str:
+    """What these concerns are about, without their figures."""
+    topics = []
+    for concern in concerns:
+        if isinstance(concern, PeerGap):
+            topics.append(concern.segment)
+        elif isinstance(concern, Gap | UnitGap):
+            place = f" at a {DIMENSIONS[concern.dimension]}" if isinstance(concern, UnitGap) else ""
+            topics.append(f"{concern.measure.words} for {say_group(concern.attribute, concern.group)}{place}")
+    return "; ".join(dict.fromkeys(topics))
+
+
+def say_no_concern(analysis: str, found: Examination, records: LendingRecords) -> str:
+    """What was looked for and not found, and which attributes could not be compared at all."""
+    gaps = [gap for gap in found.gaps if gap.measure.analysis == analysis and gap.is_estimated]
+    tested = list(dict.fromkeys(gap.measure for gap in gaps))
+    sentence = NO_CONCERN[analysis].format(measures=listed([f"the {measure.words}" for measure in tested]))
+    if analysis == measures.FALLOUT and measures.FALLEN_OUT not in tested:
+        sentence += " Withdrawn and incomplete files were not tested, since too few are recognized."
+    return sentence + say_uncompared(analysis, found, records)
+
+
+def say_uncompared(analysis: str, found: Examination, records: LendingRecords) -> str:
+    compared = {gap.attribute for gap in found.gaps if gap.measure.analysis == analysis and gap.is_estimated}
+    others = [say_attribute(attribute.name) for attribute in records.attributes if attribute.name not in compared]
+    return f" Too few rows allow a comparison by {' or by '.join(others)}." if compared and others else ""
 
 
 def say_nearest(analysis: str, found: Examination, records: LendingRecords) -> str:

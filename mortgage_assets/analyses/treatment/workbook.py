@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 import xlsxwriter
 
+from mortgage_assets.analyses.disparities.wording import say_attribute
 from mortgage_assets.analyses.treatment import measures, rows, wording
 from mortgage_assets.analyses.treatment.judgment import Examination
 from mortgage_assets.analyses.treatment.measures import Gap
@@ -42,10 +43,13 @@ def _files(records: LendingRecords, keys: list[int]) -> pd.DataFrame:
     """What a reviewer needs to pull each file and see why it is listed. No proxy of race is among it."""
     files = records.rows.files(np.array(keys, np.int64))
     shown = {"Loan id": files["loan_id"] if "loan_id" in records.columns else files["row_id"]}
-    shown |= {capital(a.name.replace("_", " ")): files[GROUP + a.name] for a in records.attributes}
+    shown |= {capital(say_attribute(a.name)): files[GROUP + a.name] for a in records.attributes}
     actions = np.select([files["is_bad"], files["is_decided"]], ["denied", "approved"], "withdrawn or incomplete")
     shown["Action"] = pd.Series(actions, files.index)
     shown |= {capital(ROLES[role].label): files[role] for role in _SHOWN if role in records.columns}
+    for factor in records.factors:
+        if factor.column not in _SHOWN and records.rows.read([factor.column], "every")[factor.column].nunique() > 1:
+            shown.setdefault(capital(factor.label), files[factor.column])
     if "days_to_decision" in records.columns:
         shown["Days to a decision"] = files["days_to_decision"]
     return pd.DataFrame({label: column.reset_index(drop=True) for label, column in shown.items()})
@@ -68,14 +72,15 @@ def _review_sheets(found: Examination, records: LendingRecords) -> list[_Sheet]:
     sides = [key for pair in pairs for key in (pair.denied, pair.approved)]
     paired = _files(records, sides)
     paired.insert(0, "Pair", np.arange(len(sides)) // 2 + 1)
+    paired.insert(1, "Compared by", np.repeat([say_attribute(pair.attribute) for pair in pairs], 2))
     paired["Matched on"] = np.repeat([rows.say_basis(pair) for pair in pairs], 2)
     paired["Probability of denial"] = [
         p for pair in pairs for p in (pair.denied_probability, pair.approved_probability)
     ]
     sheets = [_Sheet("Matched pairs", "Each denial is followed by an approval that is no stronger.", paired)]
     for name, description, chances, is_ascending in (
-        ("Marginal denials", "Denied, though most like them were approved.", found.review.marginal_denials, True),
-        ("Marginal approvals", "Approved, though likelier than usual to fail.", found.review.marginal_approvals, False),
+        ("Marginal denials", "The denials that the model expected least.", found.review.marginal_denials, True),
+        ("Marginal approvals", "The approvals that the model expected least.", found.review.marginal_approvals, False),
     ):
         ranked = pd.Series(chances, dtype=float).sort_values(ascending=is_ascending, kind="stable").head(MOST_ROWS)
         files = _files(records, list(ranked.index)).assign(**{"Probability of denial": ranked.to_numpy()})

@@ -79,11 +79,12 @@ _COLUMNS = _FACTORS | {
     "loan_costs": "coalesce(loan_costs_usd, points_and_fees_usd)::FLOAT",
     "lender_credits": "lender_credits_usd::FLOAT",
     "dti_band": "dti_band",
+    "file": "file",
 }
 _SCREENED = "is_reverse IS NOT true AND property_type IS DISTINCT FROM 'multifamily'"
 _LEFT_OUT = "Purchased loans, preapproval requests, reverse mortgages and multifamily loans are left out."
 _PRODUCT_PARTS = ("loan_type", "purpose", "lien", "open_end")
-_PLACE_AND_GROUP = "key, is_originated, state, county, tract, tract_minority, tract_income, race, ethnicity"
+_PLACE_AND_GROUP = "key, is_originated, purpose, state, county, tract, tract_minority, tract_income, race, ethnicity"
 _BATCH_ROWS = 1 << 18
 
 
@@ -184,6 +185,7 @@ def _of_one_lender(
         attributes=[],
         factors=_factors(columns),
         market=peers.market_of_one_lender(stage.inputs, every_application, lender, years, settings.assessment_area),
+        notes=[f"The lender's rows come from {', '.join(frame['file'].cat.categories)}."],
     )
     if not settings.extract:
         return records

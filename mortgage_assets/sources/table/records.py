@@ -24,8 +24,8 @@ from mortgage_assets.warehouse.stage import Stage
 
 _ON_REQUEST = ("branch", "loan_officer", "county", "borrowers", "program", "aus", "score_model", "tract_income")
 """Held equal only if the settings say so, since each can itself carry discrimination or stand for a protected basis."""
-_NOT_RECOMMENDED = r"(?i)refer|caution|ineligible|den[yi]|declin|reject|fail|not "
-_RECOMMENDED = r"(?i)approv|accept|eligible|pass"
+_NOT_RECOMMENDED = r"(?i)refer|caution|ineligible|den[yi]|declin|reject|fail|not |^r/[a-z]$|^[a-z]/i$"
+_RECOMMENDED = r"(?i)approv|accept|eligible|pass|^a/e$"
 _NO_RESULT = r"(?i)not applicable|not run|not used|not available"
 
 
@@ -113,7 +113,7 @@ def _market(stage: Stage, study: Study, frame: pd.DataFrame) -> Market | str:
     if "tract" not in frame and "county" not in frame:
         return "It needs each application's census tract."
     frame = frame[frame["is_decided"] | frame.get("is_fallout", False)]
-    own = frame[[role for role in ("state", "county", "tract", "is_originated") if role in frame]].copy()
+    own = frame[[role for role in ("state", "county", "tract", "purpose", "is_originated") if role in frame]].copy()
     for attribute in study.attributes:
         # A column of ones and zeros does not say which race it marks, so it cannot be set beside HMDA's.
         if attribute.role in ("race", "ethnicity") and not attribute.reference.isdigit():
