@@ -34,10 +34,13 @@ def _listing(home: Home, study: str) -> list[str]:
             status = "candidate"
         else:
             status = "approved earlier" if approval.was_approved(home, version) else ""
-        concerns = len(approval.latest_review(home, version).concerns)
+        review = approval.latest_review(home, version)
+        still_open = [len(review.concerns), len(review.missing_evidence)]
         model = version.model + (" (SIMULATED)" if version.is_simulated else "")
-        rows.append([version.version, model, _when(version.created_at), f"{version.threshold:.2%}", concerns, status])
-    headers = ["version", "model", "created (UTC)", "declines from", "concerns", "status"]
+        rows.append(
+            [version.version, model, _when(version.created_at), f"{version.threshold:.2%}", *still_open, status]
+        )
+    headers = ["version", "model", "created (UTC)", "declines from", "concerns", "undetermined", "status"]
     lines = [f"Study {study}, in {store.study_folder(home, study)}", tabulate(rows, headers, disable_numparse=True)]
     for entry in approval.history(home, study):
         what = f"approved by {entry.approved_by}" if entry.action == "approved" else "removed while approved"
@@ -82,7 +85,7 @@ def models(home: Home, study: str | None, doomed: str | None, is_confirmed: bool
 @click.argument("study")
 @click.option("--by", required=True, metavar="NAME", help="Who approves it.")
 @click.option("--version", help="A version's id; an earlier one rolls back. [default: the candidate]")
-@click.option("--note", help="Why. Required where the version has an open concern.")
+@click.option("--note", help="Why. Required where the version has a concern or an undetermined question.")
 @at_home
 def approve(home: Home, study: str, by: str, version: str | None, note: str | None) -> None:
     """Make a version the one that scores. New data then gives a candidate, and never replaces it."""

@@ -115,9 +115,12 @@ def test_approval_records_who_why_and_what_was_open(two):
     assert "conclusions were not built" in entry["open_concerns"] and "Reviewed" in command(home, "models")
 
 
-def test_a_version_without_a_concern_needs_no_note(two, monkeypatch):
+def test_only_a_go_needs_no_note(two, monkeypatch):
+    monkeypatch.setattr(approval, "latest_review", lambda *_: store.Review())
+    assert approval.approve(two[0], "own", "Committee").open_concerns is None
     monkeypatch.setattr(approval, "latest_review", lambda *_: store.Review([], ["Fairness: undetermined."]))
-    assert approval.approve(two[0], "own", "Committee").open_concerns == "Fairness: undetermined."
+    assert "missing evidence" in command(two[0], "approve", "own", "--by", "Committee", code=2)
+    assert approval.approve(two[0], "own", "Committee", note="Audited later").open_concerns == "Fairness: undetermined."
 
 
 def test_only_an_explicit_removal_deletes_a_version(two):

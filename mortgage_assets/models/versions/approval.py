@@ -111,7 +111,7 @@ def approve(home: Home, study: str, by: str, name: str | None = None, note: str 
         study: The study's name.
         by: Who approves it.
         name: The version's id. By default the candidate.
-        note: Why. It is required over an open concern.
+        note: Why. It is required unless the version's recommendation is go.
     """
     by, note = by.strip(), (note or "").strip()
     if not by:
@@ -129,13 +129,14 @@ def approve(home: Home, study: str, by: str, name: str | None = None, note: str 
         for file in version.hashes:
             store.verified_file(store.folder_of(home, version), version, file)
         review = latest_review(home, version)
-        if review.concerns and not note:
-            listed = "".join(f"\n  {concern}" for concern in review.concerns)
+        still_open = [*review.concerns, *review.missing_evidence]
+        if still_open and not note:
+            what = "open concerns" if review.concerns else "a no-go for missing evidence"
+            listed = "".join(f"\n  {item}" for item in still_open)
             raise UsageError(
-                f"{version.version} has open concerns, so approving it needs a note that says why (--note):{listed}"
+                f"{version.version} has {what}, so approving it needs a note that says why (--note):{listed}"
             )
-        still_open = "\n".join([*review.concerns, *review.missing_evidence])
-        return _record(home, version, "approved", by, note or None, still_open or None)
+        return _record(home, version, "approved", by, note or None, "\n".join(still_open) or None)
 
 
 def _record(

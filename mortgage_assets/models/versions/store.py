@@ -28,8 +28,8 @@ class Review:
     """What stood against a version when it was reviewed."""
 
     concerns: list[str] = field(default_factory=list)
-    """Approving over one of these needs a note."""
     missing_evidence: list[str] = field(default_factory=list)
+    """Approving over one of these, as over a concern, needs a note."""
 
 
 @dataclass
