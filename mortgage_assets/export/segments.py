@@ -33,7 +33,7 @@ class Effect:
     """Against each baseline, what it adds to the log-odds; 0 where it could not be a true reason."""
     reason: Reason | None
     refers: bool
-    """The value is impossible, in another unit, or missing although it is required."""
+    """The value is nonsense, an unseen category, or missing although it is required."""
     is_absent: bool
     """It counts toward "most inputs are missing"."""
     is_untested: bool
@@ -63,6 +63,7 @@ def edges_of(decider: Decider, place: int) -> list[float]:
     own = decider.fields[place]
     feature = own.feature
     edges = [own.least, own.most, feature.low, feature.high, *feature.special, *feature.unknown_codes]
+    edges += own.placeholders
     if own.tiny is not None:
         edges += [0.0, own.tiny]
     if bins := decider.model.bins.get(own.name):
@@ -120,8 +121,8 @@ def _effects(decider: Decider, place: int, cells: list[float]) -> list[Effect]:
     matrix = np.full((len(cells), len(decider.fields)), np.nan)
     matrix[:, place] = cells
     found = decider.decide(matrix, with_reasons=False)
-    flags, cleaned = found.checked.flags, found.checked.matrix[:, place]
-    is_mistaken = flags["impossible"][:, place] | flags["wrong_unit"][:, place]
+    cleaned = found.checked.matrix[:, place]
+    is_mistaken = found.checked.is_mistaken[:, place]
     rules = [number for number, rule in enumerate(decider.rules.knock_outs) if rule.column == own.name]
 
     points = np.zeros(len(cells), int)
@@ -140,7 +141,7 @@ def _effects(decider: Decider, place: int, cells: list[float]) -> list[Effect]:
             points=int(points[row]),
             shortfalls=tuple(shortfalls[row].tolist()),
             reason=_reason(decider, place, cell) if (shortfalls[row] > 0).any() else None,
-            refers=bool(is_mistaken[row] or flags["missing_required"][row, place]),
+            refers=bool(found.checked.refers[row, place]),
             is_absent=bool(own.is_usual and math.isnan(cell) and not is_mistaken[row]),
             is_untested=bool(found.knock_outs.is_untested[row, rules].any()),
             rules=tuple(

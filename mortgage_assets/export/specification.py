@@ -31,6 +31,8 @@ def _input(scorer: Scorer, own: Field) -> dict[str, Any]:
         "least": own.least,
         "most": own.most,
         "least_positive": own.tiny,
+        "placeholders": own.placeholders,
+        "is_referred_if_unseen": own.refers_unseen,
         "unknown_codes": feature.unknown_codes,
         "special_values": feature.special,
         "special_words": feature.special_words,
@@ -69,6 +71,10 @@ def _input_in_words(described: dict[str, Any]) -> dict[str, str]:
 
     limits = (("least", "under"), ("most", "over"), ("least_positive", "positive and under"))
     referred = [f"{words} {numbers([described[key]])}" for key, words in limits if described[key] is not None]
+    if described["placeholders"]:
+        referred.append(f"exactly {' or '.join(numbers([value]) for value in described['placeholders'])}")
+    if described["is_referred_if_unseen"]:
+        referred.append("not listed")
     if described["is_referred_if_missing"]:
         referred.append("missing")
     codes = [value for value in described["special_values"] if value not in described["special_words"].values()]

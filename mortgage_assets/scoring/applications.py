@@ -84,11 +84,11 @@ class ApplicationReader:
         names, id_names = self._find(tuple(application))
         cells = []
         for own in self._fields:
-            if own.sources:
-                value = self._compute_one(own.name, *(self._source(n, application[names[n]]) for n in own.sources))
-            else:
-                value = application[names[own.name]]
-            cells.append(_cell(own, value))
+            if not own.sources:
+                cells.append(_cell(own, application[names[own.name]]))
+                continue
+            sources = [self._source(name, application[names[name]]) for name in own.sources]
+            cells.append(math.inf if math.inf in sources else _cell(own, self._compute_one(own.name, *sources)))
         ids = [_text(application[name]) for name in id_names]
         return next(filter(None, ids), "1"), np.array([cells])
 
@@ -115,18 +115,21 @@ class ApplicationReader:
         names, id_names = self._find(tuple(table.column_names))
 
         def numbers(name: str) -> np.ndarray:
-            return _numbers(self.needed[name], table[names[name]], (decimals or {}).get(name, "."), rows_before)
+            return _numbers(self.needed[name], table[names[name]], (decimals or {}).get(name, "."))
 
         matrix = np.empty((len(table), len(self._fields)), order="F")
         categories = {}
         for place, own in enumerate(self._fields):
+            is_unreadable = np.zeros(len(table), bool)
             if own.sources:
-                sources = {
-                    name: _texts(table[names[name]])
-                    if self._source_kinds[name] == "category"
-                    else pa.array(numbers(name), from_pandas=True)
-                    for name in own.sources
-                }
+                sources = {}
+                for name in own.sources:
+                    if self._source_kinds[name] == "category":
+                        sources[name] = _texts(table[names[name]])
+                    else:
+                        values = numbers(name)
+                        is_unreadable |= np.isinf(values)
+                        sources[name] = pa.array(values, mask=~np.isfinite(values))
                 column = self._compute(own.feature, pa.table(sources))
             else:
                 column = table[names[own.name]]
@@ -135,6 +138,7 @@ class ApplicationReader:
                 matrix[:, place] = _positions(own, column)
             else:
                 matrix[:, place] = column.to_numpy() if own.sources else numbers(own.name)
+            matrix[is_unreadable, place] = np.inf
         for name in id_names:
             ids = columns.identifiers(table[name])
             if (ids != "").any():
@@ -225,9 +229,7 @@ def _cell(own: Field, value: Any) -> float:
         number = float(value) if isinstance(value, float | int | Real) else own.number(_text(value))
     except (ValueError, OverflowError):
         number = math.inf
-    if math.isinf(number):
-        raise MortgageError(f"The application has {value!r} for {own.name}, which is no number.")
-    return number
+    return math.inf if math.isinf(number) else number
 
 
 def _texts(column: pa.ChunkedArray) -> pa.ChunkedArray:
@@ -246,7 +248,7 @@ def _positions(own: Field, column: pa.ChunkedArray) -> np.ndarray:
     return np.array([own.position(text) for text in texts], float)[index]
 
 
-def _numbers(own: Field, column: pa.ChunkedArray, decimal: str, rows_before: int) -> np.ndarray:
+def _numbers(own: Field, column: pa.ChunkedArray, decimal: str) -> np.ndarray:
     values, is_text = columns.numbers(column, decimal)
     if column.type == pa.string():
         # Words and percent signs mean what the field says they mean.
@@ -257,11 +259,6 @@ def _numbers(own: Field, column: pa.ChunkedArray, decimal: str, rows_before: int
             index, texts = _distinct(column.filter(is_wordy))
             values = values.copy()
             values[is_wordy] = np.array([_number_or_infinity(own, text, decimal) for text in texts])[index]
-    if np.isinf(values).any():
-        row = int(np.isinf(values).argmax())
-        raise MortgageError(
-            f"Row {rows_before + row + 1} has {column[row].as_py()!r} for {own.name}, which is no number."
-        )
     return values
 
 

@@ -81,13 +81,12 @@ class Decider:
         probability, points = self.model.assess(inputs)
         is_special = self.checker.is_special(checked.matrix)
         knock_outs = apply_knock_outs(self.rules.knock_outs, self.names, checked.matrix, is_special)
-        is_mistaken = checked.flags["impossible"] | checked.flags["wrong_unit"]
         for number, rule in enumerate(self.rules.knock_outs):  # A mistaken value is not a missing one.
-            knock_outs.is_met[:, number] &= ~is_mistaken[:, self.names.index(rule.column)]
+            knock_outs.is_met[:, number] &= ~checked.is_mistaken[:, self.names.index(rule.column)]
         is_knocked_out = np.asarray(knock_outs.is_met.any(axis=1))
         is_untestable = np.asarray(knock_outs.is_untested.any(axis=1))
         decision = self.rules.cut_off.decide(probability, is_knocked_out, is_untestable)
-        is_nonsense = (is_mistaken | checked.flags["missing_required"]).any(axis=1) | checked.is_mostly_absent
+        is_nonsense = checked.refers.any(axis=1) | checked.is_mostly_absent
         decision[is_nonsense & ~is_knocked_out] = REFER
         reasons = np.full((len(matrix), MAX_REASONS), NO_REASON)
         contributions = np.full((len(matrix), MAX_REASONS), np.nan)
@@ -149,6 +148,8 @@ class Decider:
         kinds, masks = list(found.checked.flags), list(found.checked.flags.values())
         for place, number in np.argwhere(np.array([mask.any(axis=0) for mask in masks]).T).tolist():
             cause = REFERRING_FLAGS.get(kinds[number], "").format(label=self.fields[place].feature.label)
+            if not found.checked.refers[masks[number][:, place], place].any():
+                cause = ""
             raised.append((f"{kinds[number]}:{self.names[place]}", cause, masks[number][:, place]))
         if found.checked.is_mostly_absent.any():
             raised.append(("mostly_missing", "most inputs are missing", found.checked.is_mostly_absent))
@@ -156,7 +157,7 @@ class Decider:
         untested = {rule.column: rows for rule, rows in by_rule if rows.any()}
         for name, rows in untested.items():
             label = self.fields[self.names.index(name)].feature.label
-            raised.append((f"rule_untested:{name}", f"the rule on the {label} has no value to test", rows))
+            raised.append((f"rule_untested:{name}", f"the rule on {label} has no value to test", rows))
         if found.is_unexplained.any():
             cause = "the score fails the cut-off only on values that the model does not know"
             raised.append(("no_true_reason", cause, found.is_unexplained))

@@ -12,7 +12,7 @@ from mortgage_assets.errors import UsageError, nearest
 from mortgage_assets.models.model import Model
 from mortgage_assets.models.profile import Profile
 from mortgage_assets.scoring import wording
-from mortgage_assets.scoring.fields import ABSENT, FAR_BELOW, Field, encode_frame
+from mortgage_assets.scoring.fields import ABSENT, FAR_BELOW, UNSEEN, Field, encode_frame
 from mortgage_assets.scoring.policy import CutOff, KnockOut
 from mortgage_assets.scoring.reasons import Wording
 from mortgage_assets.scoring.rules import ModelRules
@@ -29,6 +29,12 @@ WORDING_ROWS = 2000
 """Enough training rows to tell on which side of a number the risk lies."""
 FAR_ABOVE = 10
 """A value this many times the greatest in training is a mistake, such as 80 for an LTV of 0.8."""
+NINES = (99.0, 999.0, 9999.0, 99999.0)
+"""What systems write in a field that was not filled in. They count from twice the greatest value in training."""
+NEAR_ZERO = 0.1
+"""Of the median."""
+STRAY_SHARE = 0.001
+"""Values that a smaller share of training rows has are slips, and do not make their like usual."""
 
 
 def sql_sources(feature: Feature) -> list[str]:
@@ -55,8 +61,10 @@ def plain_field(feature: Feature, known: Profile) -> Field:
     )
 
 
-def model_fields(model: Model, train: Dataset, special: dict[str, list[float]]) -> list[Field]:
-    """The fields of a model's features. `special` has further codes, by feature, that the user gave."""
+def model_fields(model: Model, train: Dataset, settings: StudySettings) -> list[Field]:
+    """The fields of a model's features. Those that its score or a knock-out rule depends on get limits."""
+    special = settings.scorecard.special
+    in_rules = {rule.column.strip().casefold() for rule in settings.policy.knock_outs}
     fields = []
     for feature, known in zip(model.features, model.profiles, strict=True):
         codes = sorted({*feature.special, *special.get(feature.name, ())})
@@ -64,20 +72,37 @@ def model_fields(model: Model, train: Dataset, special: dict[str, list[float]]) 
         if feature.name in model.used_features:
             own.is_required = not known.has_missing and feature.learn_missing
             own.is_usual = bool(train.X[feature.name].isna().mean() < ABSENT)
+            own.refers_unseen = own.unlisted == UNSEEN
+        if not own.is_category and (feature.name in model.used_features or feature.name.casefold() in in_rules):
             _set_limits(own, known)
+            _set_placeholders(own, known, train.X[feature.name].to_numpy(float))
         fields.append(own)
     return fields
 
 
 def _set_limits(own: Field, known: Profile) -> None:
-    if own.is_category:
-        return
     own.least, own.most = own.feature.low, own.feature.high
     if known.low is None or known.high is None or not isinstance(known.typical, float) or known.typical <= 0:
         return
     own.most = min(FAR_ABOVE * known.high, np.inf if own.most is None else own.most)
     if own.feature.unit in ("pct", "usd"):
         own.tiny = known.typical / FAR_BELOW if known.low <= 0 else min(known.low, known.typical / FAR_BELOW)
+
+
+def _set_placeholders(own: Field, known: Profile, values: np.ndarray) -> None:
+    """Rule out what is possible in principle but had nothing near it in training: a negative, a zero, all nines."""
+    codes = [*own.feature.special, *own.feature.unknown_codes]
+    quantities = values[np.isfinite(values) & ~np.isin(values, codes)]
+    if not len(quantities) or known.high is None:
+        return
+    if own.least is None and np.mean(quantities < 0) < STRAY_SHARE:
+        own.least = 0.0
+    suspects = [nines for nines in NINES if nines >= 2 * known.high]
+    if np.mean(quantities <= max(0.0, NEAR_ZERO * np.median(quantities))) < STRAY_SHARE:
+        suspects.insert(0, 0.0)
+    least = -np.inf if own.least is None else own.least
+    most = np.inf if own.most is None else own.most
+    own.placeholders = [value for value in suspects if least <= value <= most and value not in codes]
 
 
 def add_knock_outs(fields: list[Field], study: Study, given: list[KnockOutSettings]) -> list[KnockOut]:
@@ -206,7 +231,7 @@ def draft_rules(
         cut_off: Its cut-off.
         settings: The study's, of which `policy`, `reasons` and the special values are read.
     """
-    fields = model_fields(model, train, settings.scorecard.special)
+    fields = model_fields(model, train, settings)
     against = baselines(model, train, probability, cut_off.threshold, settings.reasons.reference)
     wordings = _wordings(model, fields, train, settings.reasons.wording, against[0])
     knock_outs = add_knock_outs(fields, train.study, settings.policy.knock_outs)

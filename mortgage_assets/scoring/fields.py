@@ -1,7 +1,7 @@
 """What a version takes as input, and which values it will not decide on.
 
 Applications are held as a matrix of floats, a row each and a column for each field. A number is itself, a category is
-its position in `Field.categories`, and NaN is unknown.
+its position in `Field.categories`, NaN is unknown, and infinity is a cell that should be a number and is not.
 """
 
 import math
@@ -41,6 +41,10 @@ class Field:
     """A value beyond these is impossible, or so far from training that it is a mistake."""
     tiny: float | None = None
     """A positive value under this is in another unit, such as an LTV of 0.97 or an income in thousands."""
+    placeholders: list[float] = field(default_factory=list)
+    """Values such as 0 or 999 that training had nothing near, so that they stand for "not filled in"."""
+    refers_unseen: bool = False
+    """The model uses it and has learned nothing of other categories than those listed."""
     had_missing: bool = True
     """Training had rows without it."""
     is_required: bool = False
@@ -107,7 +111,7 @@ class Field:
 
     def value(self, cell: float) -> float | str | None:
         """What a cell of the matrix stands for. None is unknown."""
-        if math.isnan(cell):
+        if not math.isfinite(cell):
             return None
         if not self.is_category:
             return cell
@@ -124,14 +128,21 @@ class Checked:
     """By the flag's name."""
     is_mostly_absent: np.ndarray
     """One value a row."""
+    is_mistaken: np.ndarray
+    """A value was given, and is nonsense."""
+    refers: np.ndarray
+    """The cell refers its application, whatever the score."""
 
 
 REFERRING_FLAGS = {
-    "impossible": "the {label} is outside its possible range",
-    "wrong_unit": "the {label} seems to be in another unit than in training",
-    "missing_required": "the {label} is missing, and the model never saw it missing",
+    "not_a_number": "the value for {label} is not a number",
+    "placeholder": "the value for {label} looks like a placeholder, since training had none near it",
+    "impossible": "the value for {label} is outside its possible range",
+    "wrong_unit": "the value for {label} seems to be in another unit than in training",
+    "missing_required": "there is no value for {label}, which the model never saw missing",
+    "unseen_category": "the value for {label} is a category that the model never saw",
 }
-"""The flags that refer an application, each with its cause in words."""
+"""The flags that can refer an application, each with its cause in words."""
 
 
 class Checker:
@@ -145,6 +156,8 @@ class Checker:
         self._least, self._most, self._tiny = limits("least"), limits("most"), limits("tiny")
         self._unknown_codes = _code_rows([own.feature.unknown_codes for own in fields])
         self._special = _code_rows([own.feature.special for own in fields])
+        self._placeholders = _code_rows([own.placeholders for own in fields])
+        self._refers_unseen = np.array([own.refers_unseen for own in fields])
         # A column that only a rule tests lists just the values that it declines, so no other is odd.
         self._unlisted = np.array([own.unlisted if own.is_feature else np.nan for own in fields])
         self._never_missing = np.array([not own.had_missing for own in fields])
@@ -157,10 +170,14 @@ class Checker:
 
     def check(self, matrix: np.ndarray) -> Checked:
         is_missing = np.isnan(matrix) | _is_among(matrix, self._unknown_codes)
-        is_quantity = ~(is_missing | self.is_special(matrix))
+        is_unreadable = np.isinf(matrix)
+        is_placeholder = _is_among(matrix, self._placeholders)
+        is_quantity = ~(is_missing | is_unreadable | is_placeholder | self.is_special(matrix))
         is_wrong_unit = is_quantity & (matrix > 0) & (matrix < self._tiny)
         is_impossible = is_quantity & ~is_wrong_unit & ((matrix < self._least) | (matrix > self._most))
         flags = {
+            "not_a_number": is_unreadable,
+            "placeholder": is_placeholder,
             "impossible": is_impossible,
             "wrong_unit": is_wrong_unit,
             "missing_required": is_missing & self._is_required,
@@ -168,8 +185,14 @@ class Checker:
             "unseen_category": matrix == self._unlisted,
             "out_of_range": is_quantity & ((matrix < self._low) | (matrix > self._high)),
         }
-        cleaned = np.where(is_missing | is_impossible | is_wrong_unit, np.nan, matrix)
-        return Checked(cleaned, flags, (is_missing & self._is_usual).sum(axis=1) > self._most_absent)
+        is_mistaken = is_unreadable | is_placeholder | is_impossible | is_wrong_unit
+        return Checked(
+            np.where(is_missing | is_mistaken, np.nan, matrix),
+            flags,
+            is_mostly_absent=(is_missing & self._is_usual).sum(axis=1) > self._most_absent,
+            is_mistaken=is_mistaken,
+            refers=is_mistaken | flags["missing_required"] | (flags["unseen_category"] & self._refers_unseen),
+        )
 
 
 def _code_rows(codes: list[list[float]]) -> np.ndarray:

@@ -44,6 +44,7 @@ class FileCheck:
         self.flags: Counter[str] = Counter()
         self._known = np.zeros(len(scorer.decider.fields), np.int64)
         self._mistaken = np.zeros(len(scorer.decider.fields), np.int64)
+        self._unreadable = np.zeros(len(scorer.decider.fields), np.int64)
         self._counts = {known.name: np.zeros(len(known.counts)) for known in scorer.model.profiles}
 
     def add(self, batch: Batch, found: Decisions) -> None:
@@ -56,6 +57,7 @@ class FileCheck:
         self.flags.update({flag: int(rows.sum()) for flag, _, rows in decider.remarks(found)})
         mistaken = (checked.flags["impossible"] | checked.flags["wrong_unit"]).sum(axis=0)
         self._mistaken += mistaken
+        self._unreadable += checked.flags["not_a_number"].sum(axis=0)
         self._known += mistaken + len(batch.matrix) - np.isnan(checked.matrix).sum(axis=0)
         sample = checked.matrix[:: max(1, len(batch.matrix) // SAMPLED_VALUES)]
         self._samples.append(np.where(decider.checker.is_special(sample), np.nan, sample))
@@ -63,8 +65,16 @@ class FileCheck:
             self._counts[known.name] += known.count(decode_column(decider.fields[place], checked.matrix[:, place]))
 
     def refuse_if_wrong(self) -> None:
-        """Raise if an id is repeated, or a column is in another unit than in training."""
+        """Raise if an id is repeated, or a column has no number or is in another unit than in training."""
         self._refuse_repeated_ids()
+        for own, unreadable, known_values in zip(
+            self._scorer.decider.fields, self._unreadable, self._known, strict=True
+        ):
+            if unreadable >= LEAST_ROWS_FOR_UNIT and not known_values:
+                raise MortgageError(
+                    f"{self._name} has text and not one number for {own.name}. Check that the columns are under the "
+                    "right headings, and score again. Nothing was scored."
+                )
         medians = pd.DataFrame(np.vstack(self._samples)).median().to_numpy()
         for place, known in enumerate(self._scorer.model.profiles):
             own = self._scorer.decider.fields[place]
@@ -99,8 +109,7 @@ class FileCheck:
         scorer = self._scorer
         remarks = [
             f"{_rows(self.rows)} scored by {scorer.model.name} of {scorer.record.study}, version {scorer.version}: "
-            f"{self.decisions[DECLINE]:,} declined and {self.decisions[REFER]:,} referred. "
-            f"The cut-off is a probability of {min(scorer.threshold, 1):.4g} or more."
+            f"{self.decisions[DECLINE]:,} declined and {self.decisions[REFER]:,} referred. " + _policy_in_words(scorer)
         ]
         if not self.has_ids:
             wanted = f" ({scorer.rules.id_column})" if scorer.rules.id_column else ""
@@ -116,6 +125,22 @@ class FileCheck:
         if scorer.record.is_simulated:
             remarks.append("The model was fitted on SIMULATED data.")
         return remarks
+
+
+def _policy_in_words(scorer: Scorer) -> str:
+    """The version's cut-off, referral band and knock-out rules, on the scale on which they were set."""
+    rules, policy = scorer.decider.rules, scorer.record.settings.get("policy", {})
+    cut_off = f"from a probability of {min(scorer.threshold, 1):.4g}"
+    if policy.get("min_score") is not None:
+        cut_off = f"under {policy['min_score']:g} points"
+    sentence = f"The policy declines {cut_off}"
+    if columns := list(dict.fromkeys(rule.column for rule in rules.knock_outs)):
+        sentence += f" or by a knock-out rule ({', '.join(columns)})"
+    if policy.get("refer_below_score") is not None:
+        sentence += f", and refers under {policy['refer_below_score']:g} points"
+    elif rules.cut_off.refer_threshold < scorer.threshold:
+        sentence += f", and refers from a probability of {rules.cut_off.refer_threshold:.4g}"
+    return f"{sentence}."
 
 
 def _rows(count: int) -> str:

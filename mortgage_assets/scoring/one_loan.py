@@ -166,6 +166,8 @@ def _inputs_table(scorer: Scorer, inputs: pd.DataFrame, matrix: np.ndarray) -> p
             value = inputs[own.name].iloc[0]
         is_used = own.name in scorer.model.used_features
         row = {"input": own.feature.label, "value": own.feature.say(value)}
+        if np.isinf(matrix[0, place]):
+            row["value"] = "not a number"
         if points is not None:
             row["points"] = str(points[own.name].iloc[0]) if is_used else ""
         row["log-odds against the baseline"] = f"{values[0, place]:+.3f}" if is_used else "not in the score"

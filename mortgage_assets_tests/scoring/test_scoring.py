@@ -36,8 +36,6 @@ def test_a_dictionary_takes_values_as_people_write_them(lender):
     scorer = load_model(home=lender.root)
     written = WEAK | {"credit_score": "610", "ltv": "96%", "income": "$90,000", "widget": np.float32(8)}
     assert scorer.score(written) == scorer.score(WEAK)
-    with pytest.raises(MortgageError, match="'high' for ltv"):
-        scorer.score(WEAK | {"ltv": "high"})
     with pytest.raises(MortgageError, match="needs the column ltv"):
         scorer.score({name: given for name, given in WEAK.items() if name != "ltv"})
 
@@ -50,6 +48,11 @@ def test_a_dictionary_takes_values_as_people_write_them(lender):
         ({"ltv": -55}, "impossible:ltv"),
         ({"credit_score": 8000}, "impossible:credit_score"),
         ({"widget": 9999}, "impossible:widget"),
+        ({"credit_score": "NO HIT"}, "not_a_number:credit_score"),
+        ({"income": 0}, "placeholder:income"),
+        ({"months_since_inquiry": 99}, "placeholder:months_since_inquiry"),
+        ({"months_since_inquiry": -1}, "impossible:months_since_inquiry"),
+        ({"channel": "Kiosk"}, "unseen_category:channel"),
         ({"ltv": None}, "missing_required:ltv"),
         ({"ltv": 999}, "missing_required:ltv"),
         (dict.fromkeys(STRONG) | {"income": 180_000}, "mostly_missing"),
@@ -95,7 +98,7 @@ def test_odd_rows_are_flagged_and_csv_is_safe(lender, tmp_path):
         (lambda table: table.assign(income=table["income"] / 1000), "income in another unit"),
         (lambda table: table.assign(income=table["income"] * 100), "income in another unit"),
         (lambda table: table.replace({"L00007": "L00002"}), "'L00002' repeated, in rows 3 and 8"),
-        (lambda table: table.astype({"ltv": str}).replace({str(table["ltv"][4]): "high"}), "Row 5 has 'high' for ltv"),
+        (lambda table: table.assign(ltv="high"), "not one number for ltv"),
     ],
 )
 def test_a_file_that_is_wrong_is_refused_and_nothing_is_written(copy, tmp_path, change, message):
@@ -103,6 +106,14 @@ def test_a_file_that_is_wrong_is_refused_and_nothing_is_written(copy, tmp_path, 
     arguments = "score", tmp_path / "new.csv", "--model", "lightgbm", "--out", tmp_path / "out.csv"
     assert message in command(copy, *arguments, code=1)
     assert not list(tmp_path.glob("*out*")) and not list(copy.root.glob("decisions/*/*"))
+
+
+def test_a_word_among_numbers_refers_its_row_alone_and_a_usual_zero_is_decided(copy, tmp_path):
+    rows = [STRONG | {"credit_score": "NO HIT"}, STRONG | {"loan_id": "B", "months_since_inquiry": 0}]
+    pd.DataFrame(rows).to_csv(tmp_path / "new.csv", index=False)
+    command(copy, "score", tmp_path / "new.csv", "--out", tmp_path / "out.csv")
+    assert pd.read_csv(tmp_path / "out.csv")["decision"].tolist() == ["refer", "approve"]
+    assert "The value for credit score is not a number" in command(copy, "explain", "A")
 
 
 def test_a_missing_id_column_is_said(lender, tmp_path):
@@ -113,12 +124,12 @@ def test_a_missing_id_column_is_said(lender, tmp_path):
 
 
 def test_explain_finds_an_application_that_was_just_scored(copy, tmp_path):
-    pd.DataFrame([WEAK | {"loan_id": "L00001", "channel": "Kiosk"}]).to_csv(tmp_path / "new.csv", index=False)
+    pd.DataFrame([WEAK | {"loan_id": "L00001", "channel": "Broker"}]).to_csv(tmp_path / "new.csv", index=False)
     assert "candidate" in command(copy, "score", tmp_path / "new.csv", "--out", tmp_path / "out.csv")
     scored = pd.read_csv(tmp_path / "out.csv").iloc[0]
     rebuild(copy, "policy.max_pd = 0.999")
     text = command(copy, "explain", "L00001")
-    assert f"1. {scored['reason_1']}" in text and scored["model_version"] in text and "Kiosk" in text
+    assert f"1. {scored['reason_1']}" in text and scored["model_version"] in text and "Broker" in text
     assert "do not replace" in text and "new.csv" in text
     assert "Outcome" in command(copy, "explain", "L00001", "--in-study")
     assert "No loan or row 'B'" in command(copy, "explain", "B", code=1)

@@ -49,6 +49,8 @@ def read_number(text: str, described: Json, blanks: list[str]) -> float:
     if word in blanks or float(word) in described["unknown_codes"]:
         return math.nan
     value = float(word)
+    if value in described["placeholders"]:
+        return math.nan
     is_mistaken = is_beyond(value, described["least"], described["most"]) or 0 < value < (
         described["least_positive"] or 0
     )
