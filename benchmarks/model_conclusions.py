@@ -11,6 +11,7 @@ from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
+from scipy.optimize import brentq
 from scipy.special import expit
 
 from mortgage_assets.analyses.conclusions.result import conclude
@@ -26,6 +27,8 @@ GROUP_SHARE = 0.2
 DECLINED_SHARE = 0.15
 LOANS_FOR_300_DEFAULTS = 4_400
 """At the invented default rate of 6.8%."""
+LOW_RATE = -4.78
+"""The intercept that gives a default rate of 1.5%."""
 
 
 @dataclass(frozen=True)
@@ -39,6 +42,9 @@ class Truth:
     """What the score multiplies the group's true odds by."""
     level: float = 1
     """What the score multiplies everyone's true PD by."""
+    spread: float = 1
+    """What the score multiplies the true log-odds' spread by. Its mean PD stays right."""
+    intercept: float = -3.1
     in_points: bool = False
     has_necessity: bool = False
     """A business necessity is recorded, so that a disparity in decisions is not what raises a concern."""
@@ -55,6 +61,11 @@ TRUTHS = (
     Truth("A right PD, 300 defaults", "performance", LOANS_FOR_300_DEFAULTS),
     Truth("A PD half the truth, 300 defaults", "performance", LOANS_FOR_300_DEFAULTS, level=0.5),
     Truth("A PD twice the truth, 300 defaults", "performance", LOANS_FOR_300_DEFAULTS, level=2),
+    Truth("A right PD, 60 defaults", "performance", LOANS_FOR_300_DEFAULTS // 5),
+    Truth("A right PD, 300 defaults at a rate of 1.5%", "performance", intercept=LOW_RATE),
+    Truth("A PD too flat (slope 2), 300 defaults at 1.5%", "performance", intercept=LOW_RATE, spread=0.5),
+    Truth("A PD too flat (slope 1.5), 300 defaults at 1.5%", "performance", intercept=LOW_RATE, spread=2 / 3),
+    Truth("A PD too extreme (slope 0.67), 300 defaults at 1.5%", "performance", intercept=LOW_RATE, spread=1.5),
 )
 
 
@@ -63,8 +74,11 @@ def lender(truth: Truth, seed: int) -> Dataset:
     generator = np.random.default_rng(seed)
     in_group = generator.random(truth.loans) < GROUP_SHARE
     credit_score = generator.normal(730, 50, truth.loans) - truth.score_gap * in_group
-    log_odds = -3.1 + (730 - credit_score) / 50 + (generator.uniform(55, 97, truth.loans) - 76) / 25
+    log_odds = truth.intercept + (730 - credit_score) / 50 + (generator.uniform(55, 97, truth.loans) - 76) / 25
     scored = log_odds + np.log(truth.group_odds) * in_group
+    if truth.spread != 1:
+        scored = truth.spread * scored
+        scored += brentq(lambda shift: expit(scored + shift).mean() - expit(log_odds).mean(), -10, 10)
     probability = (truth.level * expit(scored)).clip(max=0.999)
     rows = pd.DataFrame(
         {

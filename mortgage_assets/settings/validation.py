@@ -15,9 +15,11 @@ class ValidationSettings(Section):
     min_auc: Annotated[float, Field(ge=0.5, lt=1)] = 0.70
     """The least test AUC that is acceptable."""
     max_ece: PositiveFloat = 0.02
-    """The largest expected calibration error that is acceptable."""
+    """A calibration error over this is remarked on, and counts against a challenger."""
     level_tolerance: PositiveFloat = 0.25
-    """How far the actual-to-expected ratio may be from 1."""
+    """How far the actual-to-expected ratio may be from 1, and the calibration error as a share of the mean PD."""
+    slope_tolerance: PositiveFloat = 0.25
+    """How far the calibration slope may be from 1."""
     psi_watch: PositiveFloat = 0.10
     """The population stability index from which drift is watched."""
     psi_act: PositiveFloat = 0.25

@@ -61,12 +61,18 @@ def _weighted_logistic(
     return coefficients, np.sqrt(np.abs(np.diag(covariance)))
 
 
+def _slope_scale(p: np.ndarray) -> np.ndarray:
+    """Log-odds, with a probability that was rounded to 0 or 1 put halfway to the nearest one that was not."""
+    inner = p[(p > 0) & (p < 1)]
+    return log_odds(p.clip(inner.min() / 2, (1 + inner.max()) / 2) if len(inner) else p)
+
+
 def calibration_metrics(y: np.ndarray, p: np.ndarray, weights: np.ndarray | None = None) -> dict[str, Estimate]:
     """`brier`, `ece` (the mean absolute gap over ten bands), `slope` and `observed_over_expected`."""
     row_weights = or_ones(weights, len(y))
     brier, variance = mean_and_variance((y - p) ** 2, row_weights)
     margin = Z * np.sqrt(variance)
-    (_, slope), (_, error) = _weighted_logistic(with_intercept(log_odds(p)), y, weights)
+    (_, slope), (_, error) = _weighted_logistic(with_intercept(_slope_scale(p)), y, weights)
     has_slope = error < UNDEFINED_SLOPE_ERROR and p.min() < p.max()
     return {
         "brier": Estimate(brier, max(0, brier - margin), brier + margin),

@@ -71,3 +71,27 @@ def test_a_challenger_is_not_faulted_for_calibration_that_beats_the_baselines():
 def test_predicting_almost_zero_passes_the_ece_but_is_not_calibrated():
     found = measured(20_000, mean=-5.5, scored=lambda z: expit(z) / 1000)
     assert found.metrics["ece"].value < 0.02 and "actual-to-expected" in calibration_fault(found, SETTINGS)
+
+
+@pytest.mark.parametrize(
+    ("scored", "fault"),
+    [
+        (lambda z: expit(z / 3), "too flat"),
+        (lambda z: expit(1.6 * z + 1.6), "too extreme"),
+        (lambda z: expit(z).round(2), ""),
+        (expit, ""),
+    ],
+)
+def test_a_pd_that_is_right_on_average_is_held_to_its_shape_at_a_low_bad_rate(scored, fault):
+    def right_on_average(z):
+        return (scored(z) * expit(z).mean() / scored(z).mean()).clip(max=0.99)
+
+    found = measured(15_000, mean=-4.6, scored=right_on_average)
+    assert found.metrics["ece"].value < SETTINGS.max_ece
+    [raised] = assess(found, "it", SETTINGS, True)
+    assert raised.kind.effect == ("concern" if fault else "clear") and fault in raised.recorded().message
+
+
+def test_an_error_that_is_small_beside_a_high_bad_rate_is_not_called_miscalibration():
+    found = assess(measured(20_000, mean=-1, scored=lambda z: expit(z + 0.2)), "it", SETTINGS, True)
+    assert codes(found) == {"performs", "calibration_is_tolerable"}

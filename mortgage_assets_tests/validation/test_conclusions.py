@@ -101,5 +101,5 @@ def test_every_finding_keeps_the_contract(kind):
 
 @pytest.mark.parametrize("truth", BENCHMARK["TRUTHS"], ids=lambda truth: truth.title)
 def test_conclusions_follow_the_planted_truth(truth):
-    is_sound = truth.group_odds == truth.level == 1 and (truth.has_necessity or not truth.score_gap)
+    is_sound = truth.group_odds == truth.level == truth.spread == 1 and (truth.has_necessity or not truth.score_gap)
     assert BENCHMARK["shares"](truth, 4)["clear" if is_sound else "concern"] == 1

@@ -49,7 +49,7 @@ def build(stage: Stage) -> None:
     )
     stage.keep(review)
     areas = ", ".join(f"{review.titles[name]} {measured.auc.value:.3f}" for name, measured in found.on_test.items())
-    stage.summary.append(f"Test AUC: {areas}." + (f" Champion: {review.titles[champion]}." if champion else ""))
+    stage.summary.append(f"Test AUC: {areas}. Champion: {review.titles[champion]}." if champion else f"AUC: {areas}.")
 
     drift = stability.drift(data, baseline, scores, parts, settings)
     stage.write(tables.STABILITY, drift)
@@ -116,7 +116,8 @@ def _record_performance(stage: Stage, study: Study, review: Review, found: Measu
         stage.find(findings.NOT_TESTED, Model=capital(review.title))
         return
     is_risk = not study.is_decision
-    raised: list[Raised] = assess(measured, review.title, settings, is_risk, _plausible_auc(study, review))
+    noun = "reviewed rows" if study.unfit else "test rows"
+    raised: list[Raised] = assess(measured, review.title, settings, is_risk, _plausible_auc(study, review), noun)
     if not any(one.kind.effect == "concern" for one in raised):
         is_in_use = is_risk and stage.study.kind == "validation"
         raised += assess_periods(found.on_test_periods[review.subject], review.title, settings, is_in_use)

@@ -77,9 +77,28 @@ APPROVED_NOT_TESTED = Finding(
     "The approved version uses {features}, which the study no longer has, so only the new champion is reviewed.",
     "Approve the new version, or restore those features.",
 )
-PERFORMS = Finding("performs", "performance", "clear", "note", "On {rows:,} test rows its AUC is {auc}{level}.")
+PERFORMS = Finding("performs", "performance", "clear", "note", "On {rows:,} {noun} its AUC is {auc}{level}.")
 CALIBRATION_REMARK = Finding(
-    "calibration_is_off", "performance", "remark", "medium", "{Model} is not well calibrated{where}: {fault}."
+    "calibration_is_off",
+    "performance",
+    "remark",
+    "medium",
+    "Use {model} to rank applications, and not to forecast a rate: {fault}.",
+)
+TOLERABLE_ERROR = Finding(
+    "calibration_is_tolerable",
+    "performance",
+    "remark",
+    "low",
+    "Recalibration could improve {model}: {fault}, though within tolerance at a mean PD of {mean:.1%}.",
+)
+PERIOD_IS_OFF = Finding(
+    "period_is_off",
+    "performance",
+    "remark",
+    "medium",
+    "The pooled figures hide how {model} did in {period}: {fault}.",
+    "Find what set that period apart, and watch for it in monitoring.",
 )
 NOT_CONFIRMED = Finding(
     "champion_not_confirmed",
@@ -111,5 +130,5 @@ UNLIKE_TRAINING = Finding(
 ALL = (
     *(RANKS_POORLY, RANKS_BACKWARDS, RANKING_UNSETTLED, IMPLAUSIBLE, MISCALIBRATED, LEVEL_UNSETTLED),
     *(LATEST_PERIOD_FAILS, NOT_TESTED, PERFORMS, CALIBRATION_REMARK, NOT_CONFIRMED, BENCHMARK_IS_BETTER),
-    *(OTHER_POPULATION, UNLIKE_TRAINING, APPROVED_NOT_TESTED),
+    *(OTHER_POPULATION, UNLIKE_TRAINING, APPROVED_NOT_TESTED, TOLERABLE_ERROR, PERIOD_IS_OFF),
 )
