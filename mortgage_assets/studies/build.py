@@ -9,7 +9,7 @@ import pandas as pd
 from mortgage_assets.errors import Skip, UsageError
 from mortgage_assets.sources.interface import SOURCES
 from mortgage_assets.studies import column_uses, findings, protected, screening, splits
-from mortgage_assets.studies.dataset import OTHER_COLUMN, Dataset, Population, Study, save_dataset
+from mortgage_assets.studies.dataset import OTHER_COLUMN, Dataset, Population, Study, save_coverage, save_dataset
 from mortgage_assets.studies.draft import Draft
 from mortgage_assets.studies.features import MIN_PEOPLE, Direction, Feature, pooled
 from mortgage_assets.studies.roles import ROLES
@@ -62,6 +62,8 @@ def build(stage: Stage) -> None:
     _record(stage, draft, data, labeled_rows=int(rows["is_bad"].notna().sum()))
     data.X = data.X[[feature.name for feature in study.features + study.optional_features]]
     save_dataset(stage, data, population, _role_columns(draft, is_used))
+    if draft.coverage:
+        save_coverage(stage, draft.coverage)
 
 
 def _role_columns(draft: Draft, is_used: pd.Series) -> pd.DataFrame:

@@ -86,6 +86,8 @@ class Study:
     """Features that are protected attributes, because the settings insist, each with its role. They stay audited."""
     score_column: str | None = None
     """The column of the user's own score."""
+    unscored_rows: int = 0
+    """Rows without that score, which are not in the dataset."""
     headline_periods: list[str] = field(default_factory=list)
     """The periods that the audit's headline covers; empty if all."""
     population_note: str = ""
@@ -173,6 +175,25 @@ def save_dataset(stage: Stage, data: Dataset, population: Population, role_colum
     role_columns.to_parquet(stage.study_file("roles.parquet"))
     counts = pd.concat([population.counts, population.groups.add_prefix(_GROUP)], axis=1)
     counts.to_parquet(stage.study_file("population.parquet"))
+
+
+def save_coverage(stage: Stage, everyone: Dataset) -> None:
+    parts = [everyone.rows, everyone.groups.add_prefix(_GROUP)]
+    if everyone.race_probabilities is not None:
+        parts.append(everyone.race_probabilities.add_prefix(_PROXY))
+    pd.concat(parts, axis=1).to_parquet(stage.study_file("coverage.parquet"))
+
+
+def load_coverage(home: Reader, study: Study) -> Dataset | None:
+    """Scored and unscored rows together, with only `is_scored`, `weight` and their groups. None if all are scored."""
+    if not study.unscored_rows:
+        return None
+    stored = pd.read_parquet(home.study_file(study.name, "coverage.parquet"))
+    groups, proxies = (
+        stored.filter(regex=f"^{prefix}").rename(columns=lambda name: name.partition(":")[2])
+        for prefix in (_GROUP, _PROXY)
+    )
+    return Dataset(study, stored[["is_scored", "weight"]], stored[[]], groups, None if proxies.empty else proxies)
 
 
 def load_study(home: Reader, name: str) -> Study:

@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 
 import pandas as pd
 
-from mortgage_assets.studies.dataset import Population, Study
+from mortgage_assets.studies.dataset import Dataset, Population, Study
 
 
 @dataclass
@@ -30,5 +30,7 @@ class Draft:
     role_columns: pd.DataFrame | None = None
     """The recognized columns, named by role."""
     race_probabilities: pd.DataFrame | None = None
+    coverage: Dataset | None = None
+    """Where the user's score leaves rows unscored: every row, with `is_scored`, `weight` and its groups."""
     has_calendar: bool = True
     """The periods are known to be in calendar order, and are not merely numbered or named."""

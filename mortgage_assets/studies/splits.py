@@ -127,7 +127,8 @@ def shortage(is_bad: pd.Series, split: pd.Series, is_fitting: bool = True) -> st
         good = int((split == side).sum()) - bad
         if min(bad, good) < MIN_ROWS[side]:
             counts = f"{bad:,} bad and {good:,} good rows"
-            return f"too little data: the {side} set has {counts}, and needs {MIN_ROWS[side]} of each"
+            name = "training" if side == "train" else side
+            return f"there is too little data (the {name} set has {counts}, and needs {MIN_ROWS[side]} of each)"
     return ""
 
 

@@ -83,7 +83,7 @@ def test_the_loan_approval_set(home):
     assert value(built, "SELECT recommendation FROM recommendations") == "no-go"
     findings = query(built, "FROM findings")
     assert findings.loc[findings["effect"] == "undetermined", "message"].str.contains("Female").any()
-    assert findings["message"].str.contains("62.9% of Married = No", case=False).any()
+    assert findings["message"].str.contains("62.9% of the Married = No", case=False).any()
 
 
 def test_a_model_that_is_made_to_score_sex_and_a_proxy_for_it(home):
@@ -103,6 +103,6 @@ def test_a_score_that_follows_the_surname_is_found_by_proxy(home, tmp_path):
     table["vendor"] = table.pop("credit_score") - 50 * (table["last_name"] == "Munoz")
     built = study(home, table, extra="kind = 'validation'\nscore = 'vendor'\ncutoff = 660")
     reason = value(built, "SELECT reason FROM conclusions WHERE question = 'model_fairness' AND result = 'concern'")
-    assert "of Hispanic (proxied)" in reason
+    assert "of the Hispanic (proxied)" in reason
     report = (built.reports / "own.html").read_text()
     assert "by proxied race" in report and "Munoz" not in report

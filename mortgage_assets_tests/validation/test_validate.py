@@ -40,7 +40,7 @@ def test_the_command_reviews_points_on_every_row_with_no_features(tmp_path, monk
     assert done.exit_code == 0, done.output
     home = build(tmp_path / "h", only=None)
     printed = " ".join(summary.describe(home, plan.Partition(STUDIES, "vendor")))
-    assert "Model fairness of your score: concern. Your score overstates the risk of Black" in printed
+    assert "Model fairness of your score: concern. Your score overstates the risk of the Black group" in printed
     assert results(home) == {"performance": "clear", "model_fairness": "concern"}
     metrics = query(home, "FROM metrics").set_index("metric")
     assert set(metrics["model"]) == {"own"} and "observed_over_expected" not in metrics.index

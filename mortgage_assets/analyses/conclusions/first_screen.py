@@ -14,7 +14,7 @@ from mortgage_assets.analyses.disparities.section import named, reading
 from mortgage_assets.analyses.disparities.tables import DISPARITIES, OBSERVED, PROXIED_DISPARITIES
 from mortgage_assets.analyses.disparities.wording import distinct, say_group, showable
 from mortgage_assets.analyses.performance.review import Review
-from mortgage_assets.analyses.performance.section import bands_chart, review_of
+from mortgage_assets.analyses.performance.section import bands_chart, review_of, row_noun
 from mortgage_assets.analyses.performance.tables import CALIBRATION_BANDS, METRICS
 from mortgage_assets.analyses.policy.tables import CUTOFF_RESULTS
 from mortgage_assets.analyses.treatment import summary as examination
@@ -66,7 +66,7 @@ def _cutoff_figure(results: Results, review: Review, rows: int) -> Answer:
         rule = f"Declining from a {risk} of {min(chosen.threshold, 1):.1%}"
         if not review.is_fitted:
             rule = f"{rule if review.is_probability else 'At a cut-off'}, which is assumed as you gave none"
-    return Answer("Cut-off", f"Approves {chosen.approval_rate:.1%}", f"{rule}, on {rows:,} test rows.")
+    return Answer("Cut-off", f"Approves {chosen.approval_rate:.1%}", f"{rule}, on {rows:,} {row_noun(results)}s.")
 
 
 def figures(results: Results) -> list[Answer]:
@@ -78,14 +78,13 @@ def figures(results: Results) -> list[Answer]:
     bands = results.table(CALIBRATION_BANDS, model=review.subject, dimension="all")
     rows, bad, area = int(bands["n"].sum()), int(bands["bad"].sum()), metrics.loc["auc"]
     when = "" if not review.champion else ", out of time" if results.study.is_out_of_time else ", not out of time"
-    detail = f"95% interval {area['low']:.3f} to {area['high']:.3f}, on {rows:,} test rows{when}."
+    scope = f"{rows:,} {row_noun(results)}s{when}"
+    detail = f"95% interval {area['low']:.3f} to {area['high']:.3f}, on {scope}."
     found = [Answer("Ranking", f"AUC {area['value']:.3f}", detail)]
     if review.is_probability:
-        level, events = (
-            metrics.loc["observed_over_expected"],
-            "denials" if results.study.is_decision else "bad outcomes",
-        )
-        detail = f"95% interval {level['low']:.2f} to {level['high']:.2f}, from {bad:,} {events} in the test rows."
+        level = metrics.loc["observed_over_expected"]
+        events = f"{'denials' if results.study.is_decision else 'bad outcomes'} in the {row_noun(results)}s"
+        detail = f"95% interval {level['low']:.2f} to {level['high']:.2f}, from {bad:,} {events}."
         found.append(Answer("Calibration", f"Actual-to-expected {level['value']:.2f}", detail))
     return [*found, _cutoff_figure(results, review, rows)]
 

@@ -17,7 +17,7 @@ _STEPS = (
         version=1,
         tables=(
             *(tables.BIAS_AUDIT, tables.DISPARITIES, tables.GROUP_METRICS, tables.GROUP_CURVE),
-            *(tables.GROUP_CALIBRATION, tables.PROXIED_DISPARITIES),
+            *(tables.GROUP_CALIBRATION, tables.PROXIED_DISPARITIES, tables.SCORE_COVERAGE),
         ),
         needs=("study_dataset",),
         uses=("model", "predictions", "cutoffs", "metrics", "proxy_audit"),

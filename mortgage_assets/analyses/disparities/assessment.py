@@ -21,7 +21,7 @@ MOST_ROWS_WORTH_NAMING = 10_000_000
 def say_scope(scope: str, rows: int, study: Study) -> str:
     if scope == EVERY_ROW:
         return f"all {rows:,} rows"
-    return f"{rows:,} rows with an outcome" if study.unfit else f"{rows:,} test rows"
+    return f"{rows:,} reviewed rows" if study.unfit else f"{rows:,} test rows"
 
 
 def _comparisons(evidence: Evidence, study: Study) -> pd.DataFrame:

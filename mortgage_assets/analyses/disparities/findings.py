@@ -26,7 +26,8 @@ OVERSTATES_RISK = Finding(
     "model_fairness",
     "concern",
     "high",
-    "{Model} overstates the risk of {group}: given outcomes, by odds of {factor} beside {other}.{more}",
+    "{Model} overstates the risk of the {group} group: at equal scores, the {other} group had {factor} times its odds "
+    "of a bad outcome.{more}",
     "Find the input that carries the gap, and rebuild or replace the model. A cut-off by group is no remedy.",
     rule="The model under review overstates no group's risk, given outcomes",
 )
@@ -35,7 +36,7 @@ UNDERSTATES_RISK = Finding(
     "model_fairness",
     "remark",
     "low",
-    "At equal scores of {model}, {group} had {factor} times the odds of a bad outcome of {other}.",
+    "At equal scores of {model}, the {group} group had {factor} times the {other} group's odds of a bad outcome.",
 )
 DISPARITY = Finding(
     "no_model_disparity",
@@ -129,8 +130,32 @@ COMPANION_DISPARITY = Finding(
     "medium",
     "In a partial audit on {applicants}, a companion model without the credit score approves {gap}.{more}",
 )
+UNSCORED = Finding(
+    "unscored_rows",
+    "model_fairness",
+    "remark",
+    "medium",
+    "Your score is missing on {unscored:,} of {rows:,} rows, which its AUC and approval rates leave out.",
+)
+UNEQUAL_COVERAGE = Finding(
+    "unequal_coverage",
+    "model_fairness",
+    "concern",
+    "high",
+    "Your score is missing for {gap}.{more}",
+    "Give those rows the score that your policy treats them as having (a failing one if they are declined), so that "
+    "their decisions are audited too.",
+)
+COVERAGE_UNSETTLED = Finding(
+    "coverage_unsettled",
+    "model_fairness",
+    "undetermined",
+    "high",
+    "Your score is missing for {gap}, on too few rows to tell that from chance.{more}",
+    "Add rows, or give the unscored ones the score that your policy treats them as having.",
+)
 OF_THE_AUDIT = (
     *(USES_PROTECTED, PENALIZES_AGE, SCORES_AGE, OVERSTATES_RISK, UNDERSTATES_RISK, DISPARITY, CONTROL_IS_WORSE_OFF),
     *(JUSTIFIED_DISPARITY, UNSETTLED, NO_MAIN_GROUP, SETTLED_ELSEWHERE, SETTLED, UNJUSTIFIED_PROXY, JUSTIFIED_PROXY),
-    *(ILLUSTRATIVE_DISPARITY, OBSERVED_DISPARITY),
+    *(ILLUSTRATIVE_DISPARITY, OBSERVED_DISPARITY, UNSCORED, UNEQUAL_COVERAGE, COVERAGE_UNSETTLED),
 )

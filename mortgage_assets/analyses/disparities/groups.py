@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from mortgage_assets.analyses.conclusions.result import Raised
-from mortgage_assets.analyses.disparities import findings, inputs, rates, tables
+from mortgage_assets.analyses.disparities import coverage, findings, inputs, rates, tables
 from mortgage_assets.analyses.disparities.assessment import assess, say_scope
 from mortgage_assets.analyses.disparities.by_group import Scored, group_curves, group_metrics
 from mortgage_assets.analyses.disparities.evidence import gather
@@ -20,7 +20,7 @@ from mortgage_assets.errors import Skip
 from mortgage_assets.models.predictions import load_lineup
 from mortgage_assets.stats.ranking import or_ones
 from mortgage_assets.stats.rates import holm
-from mortgage_assets.studies.dataset import Dataset, Population, Study, load_dataset, load_population
+from mortgage_assets.studies.dataset import Dataset, Population, Study, load_coverage, load_dataset, load_population
 from mortgage_assets.warehouse.stage import Stage
 
 KEYS = ["decider", "scope", "segment"]
@@ -130,6 +130,10 @@ def _review_model(
         found += inputs.on_protected_features(data, review, subject_margin(stage, review.subject))
     is_cutoff_assumed = not review.is_fitted and load_lineup(stage.inputs, stage.key)[review.subject].threshold is None
     found += assess(evidence, data.study, review.title, review.is_fitted, limits, is_cutoff_assumed)
+    if everyone := load_coverage(stage.inputs, data.study):
+        by_group = coverage.by_group(everyone, limits)
+        stage.write(tables.SCORE_COVERAGE, by_group)
+        found += coverage.assess(everyone, by_group)
     found += inputs.on_proxies(stage.inputs.read(PROXY_AUDIT, stage.key), data.study, review, limits.justifications)
     if len(evidence.calibration):
         stage.rule_out(findings.OVERSTATES_RISK, f"{len(evidence.calibration)} groups were tested.")

@@ -7,8 +7,9 @@ import pandas as pd
 
 from mortgage_assets.analyses.disparities import rates, tables
 from mortgage_assets.analyses.disparities.companion import Companion
-from mortgage_assets.analyses.disparities.wording import distinct, say_attribute, say_group, showable
+from mortgage_assets.analyses.disparities.wording import distinct, say_attribute, say_group, showable, spell_out
 from mortgage_assets.analyses.performance.review import Review
+from mortgage_assets.analyses.performance.section import row_noun
 from mortgage_assets.report import charts
 from mortgage_assets.report.charts import number
 from mortgage_assets.report.elements import Block, Chart, Grid, capital, interval, p_value
@@ -18,7 +19,7 @@ from mortgage_assets.studies.features import MIN_PEOPLE
 
 GROUP: dict[str, Any] = {
     "attribute": ("Attribute", lambda row: say_attribute(row["attribute"])),
-    "group_name": ("Group", "{}"),
+    "group_name": ("Group", lambda row: spell_out(row["attribute"], row["group_name"])),
 }
 AIR = ("AIR", interval(".3f", "air", "air_low", "air_high"))
 GROUP_METRICS = {
@@ -29,6 +30,10 @@ GROUP_METRICS = {
     "observed_over_expected": "Actual-to-expected ratio",
     "score_gap": "Score gap, in standard deviations",
 }
+
+
+def _control(row: Any) -> str:
+    return spell_out(row["attribute"], row["reference"])
 
 
 def reading(row: Any) -> str:
@@ -45,8 +50,8 @@ def _comparison_columns(rate: str) -> dict[str, Any]:
         "air": AIR,
         "fails_four_fifths": ("Under 4/5", lambda row: "yes" if row["fails_four_fifths"] else "no"),
         "denial_ratio": ("Denial ratio" if rate == "Approved" else "Bad-rate ratio", "{:.2f}"),
-        "gap_points": ("Gap, points", "{:+.1f}"),
-        "shortfall": ("Shortfall", "{:,.0f}"),
+        "gap_points": ("Gap, points", "{:+z.1f}"),
+        "shortfall": ("Shortfall", "{:z,.0f}"),
         "detectable_gap_points": ("Detectable gap", "{:.1f}"),
         "rows_to_settle": ("Rows to settle", "{:,.0f}"),
         "verdict": ("Reading", lambda row: reading(row) + (f" ({row['note']})" if pd.notna(row["note"]) else "")),
@@ -110,7 +115,7 @@ def _calibration(results: Results, review: Review) -> Iterator[Block]:
     )
     yield Chart(f"Calibration of {review.title} by group", spec, caption, is_wide=True)
     columns = GROUP | {
-        "reference": ("Control group", "{}"),
+        "reference": ("Control group", _control),
         "n": ("Rows", "{:,}"),
         "overstatement": ("Odds overstated by", interval(".2f", "overstatement")),
         "p_holm": ("Adjusted p", p_value("p_holm")),
@@ -138,12 +143,27 @@ def _proxied(results: Results, review: Review) -> Iterator[Block]:
     yield Grid(f"Decisions of {review.title} by proxied race, on every row", rows, columns)
 
 
+def _coverage(results: Results) -> Iterator[Block]:
+    rows = distinct(results.table(tables.SCORE_COVERAGE))
+    columns = GROUP | {
+        "n": ("Rows", "{:,}"),
+        "unscored_share": ("Without a score", "{:.1%}"),
+        "control_share": ("Control group", lambda row: f"{row['control_share']:.1%} ({_control(row)})"),
+        "p_holm": ("Adjusted p", p_value("p_holm")),
+        "verdict": ("Reading", lambda row: row["verdict"].replace("_", " ")),
+    }
+    tones = {"verdict": lambda row: "amber" if row["verdict"] == "disparity" else ""}
+    yield Grid("Rows that your score leaves unscored, of all rows read", rows, columns, tones=tones)
+
+
 def _models(results: Results, review: Review) -> Iterator[Block]:
     scopes = {
-        "all": "on the test set" if review.champion else "on every row with an outcome",
+        "all": "on the test set" if review.champion else "on every scored row with an outcome",
         tables.EVERY_ROW: "on every row, as the test set is too small to settle it",
         "illustrative": "at the illustrative cut-off",
     }
+    if results.study.unscored_rows:
+        yield from _coverage(results)
     for scope, words in scopes.items():
         rows = results.table(tables.DISPARITIES, decider=review.subject, scope=scope)
         yield from _ratios(results, f"Decisions of {review.title} {words}", rows)
@@ -154,8 +174,12 @@ def _models(results: Results, review: Review) -> Iterator[Block]:
         "decider": ("Model", lambda row: capital(review.titles[row["decider"]])),
         "segment": ("Period", "{}"),
     }
+    rows = rows[(rows["scope"] == "all") | (rows["segment"] != "all")]
     main = distinct(rows[rows["is_main"] & (rows["verdict"] != "reference")])
-    yield Grid("Main groups under every model, on test rows", main, columns | _comparison_columns("Approved"), True)
+    scope = f"on the {row_noun(results)}s"
+    if len(review.titles) > 1 or main["segment"].nunique() > 1:
+        title = f"Main groups {'under every model' if len(review.titles) > 1 else 'in each period'}, {scope}"
+        yield Grid(title, main, columns | _comparison_columns("Approved"), is_folded=True)
     columns = GROUP | {
         "metric": ("Metric", lambda row: GROUP_METRICS[row["metric"]]),
         "n": ("Rows", "{:,}"),
@@ -163,7 +187,7 @@ def _models(results: Results, review: Review) -> Iterator[Block]:
         "p_holm": ("Adjusted p", p_value("p_holm")),
     }
     metrics = showable(results.table(tables.GROUP_METRICS, model=review.subject))
-    yield Grid(f"Errors, AUC and level of {review.title} by group, on test rows", metrics, columns, is_folded=True)
+    yield Grid(f"Errors, AUC and level of {review.title} by group, {scope}", metrics, columns, is_folded=True)
 
 
 def audit(results: Results) -> Iterator[Block]:

@@ -123,6 +123,21 @@ PROXIED_DISPARITIES = Table(
     ),
     key=("group_name", "estimator"),
 )
+SCORE_COVERAGE = Table(
+    "score_coverage",
+    "The share of a group that your own score leaves unscored, where any row has no score.",
+    (
+        STUDY,
+        *GROUP,
+        text("reference", "The control group"),
+        count("n", "Rows, scored or not; for a proxied group, the expected number"),
+        number("unscored_share", "The share without a score, weighted where rows have weights"),
+        number("control_share", "The same in the control group"),
+        P_HOLM,
+        text("verdict", "The reading", values=("disparity", "inconclusive", "no_disparity_shown")),
+    ),
+    key=("attribute", "group_name"),
+)
 COMPANION_AUDIT = Table(
     "companion_audit",
     "A partial audit: a scorecard on the features that agency loans and HMDA share, applied to HMDA applicants.",

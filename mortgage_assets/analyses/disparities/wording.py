@@ -1,13 +1,16 @@
 """Groups and gaps in words. Nothing here describes a group so small that its members could be recognized."""
 
+import re
 from typing import Any
 
 import pandas as pd
 
 from mortgage_assets.models.fairness_penalty import PROXIED as PROXIED
 from mortgage_assets.studies.features import MIN_PEOPLE
+from mortgage_assets.studies.roles.matching import is_of_second_person, roles_by_name
 
 NAMED_GROUPS = 3
+_SEXES = {"F": "Female", "M": "Male"}
 _VAGUE_NAMES = {"yes", "no", "true", "false", "joint", "other", "other small groups"}
 
 
@@ -15,10 +18,26 @@ def say_attribute(attribute: str) -> str:
     return attribute.replace("race_ethnicity", "race and ethnicity").replace("_", " ")
 
 
+def _role(attribute: str) -> str:
+    """The role of a single attribute by its name; empty for an intersection."""
+    return "" if "×" in attribute else next((role.name for role in roles_by_name(attribute)), "")
+
+
+def spell_out(attribute: str, group: str) -> str:
+    """A group's name for a table that has a column for the attribute."""
+    return _SEXES.get(group.upper(), group) if _role(attribute) == "sex" else group
+
+
 def say_group(attribute: str, group: str) -> str:
     """A group's name, with its attribute where the name alone would say nothing."""
     if attribute == PROXIED:
         return f"{group} (proxied)"
+    role = _role(attribute)
+    whose = "co-applicant " if is_of_second_person(attribute) else ""
+    if role in ("age", "birth_date") and re.fullmatch(r"(under |[<>])?\d+(-\d+|\+| or older)?", group):
+        return f"{whose}age {group}"
+    if role == "sex" and group.upper() in _SEXES:
+        return whose + spell_out(attribute, group)
     is_vague = group.casefold() in _VAGUE_NAMES or sum(map(str.isalpha, group)) < 3
     return f"{say_attribute(attribute)} = {group}" if is_vague else group
 
@@ -63,7 +82,8 @@ def say_gap(row: Any) -> str:
         return "a different share of a group of under ten people"
     group, control = (say_group(row["attribute"], row[name]) for name in ("group_name", "reference"))
     control_rate = row["approval_rate"] + row["gap_points"] / 100
-    return f"{row['approval_rate']:.1%} of {group} ({row['n']:,} rows) against {control_rate:.1%} of {control}"
+    share = f"{row['approval_rate']:.1%} of the {group} group ({row['n']:,} rows)"
+    return f"{share} against {control_rate:.1%} of the {control} group"
 
 
 def gap_values(rows: pd.DataFrame) -> dict[str, object]:

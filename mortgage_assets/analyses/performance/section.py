@@ -39,11 +39,16 @@ def _titled(rows: pd.DataFrame, review: Review) -> pd.DataFrame:
     return rows.replace({"model": {name: capital(title) for name, title in review.titles.items()}, "split": SPLITS})
 
 
+def row_noun(results: Results) -> str:
+    """What a measured row is called. Where nothing is fitted there is no training set, and so no test set."""
+    return "reviewed row" if results.study.unfit else "test row"
+
+
 def tested_rows(results: Results) -> str:
     rows = results.inputs.read(STUDY_DATASET, results.name, ["split", "is_bad"])
     is_bad = rows.loc[rows["split"] == "test", "is_bad"]
     bad = "denied" if results.study.is_decision else "bad"
-    return f"{counted(len(is_bad), 'test row')}, {is_bad.sum():,} of them {bad}"
+    return f"{counted(len(is_bad), row_noun(results))}, {is_bad.sum():,} of them {bad}"
 
 
 def metric_grid(results: Results, prefix: str = "") -> Grid:
@@ -63,6 +68,8 @@ def metric_grid(results: Results, prefix: str = "") -> Grid:
 def bands_chart(results: Results, review: Review) -> Chart:
     """The observed rate in each score band, beside the prediction if the score is one."""
     bands = results.table(tables.CALIBRATION_BANDS, model=review.subject, dimension="all")
+    rows = bands["n"].sum()
+    bands = bands[bands["n"] >= MIN_PEOPLE]
     rates = {"observed": bands["observed"]} | ({"predicted": bands["expected"]} if review.is_probability else {})
     lines = pd.concat(pd.DataFrame({"band": bands["band"], "rate": rate, "line": name}) for name, rate in rates.items())
     x = charts.label("band", "Score band, safest first") | {"axis": {"labelAngle": 0}}
@@ -70,7 +77,7 @@ def bands_chart(results: Results, review: Review) -> Chart:
     ends = charts.layer({"type": "rule", "color": charts.GREY}, x=x, y=y | {"field": "low"}, y2={"field": "high"})
     ends["data"] = {"values": charts.records(bands[["band", "low", "high"]])}
     title = f"{capital(results.bad)} rate by score band of {review.title}"
-    caption = f"{bands['n'].sum():,} test rows, with 95% intervals."
+    caption = f"{counted(rows, row_noun(results))}, with 95% intervals."
     return Chart(title, charts.lines(lines, x, y, "line", ends, points=True), caption, is_wide=True)
 
 
@@ -105,16 +112,17 @@ def _comparison(results: Results, review: Review) -> Iterator[Block]:
 
 def _curves(results: Results, review: Review) -> Iterator[Block]:
     curves = _titled(results.table(tables.CURVES), review)
+    scope = f"on the {row_noun(results)}s"
     good = number("good_declined", "Good rows declined", "%")
     bad = number("bad_declined", "Bad rows declined (recall)", "%")
-    yield Chart("ROC curve on the test rows", charts.lines(curves, good, bad, "model", charts.diagonal(1)), name="roc")
+    yield Chart(f"ROC curve {scope}", charts.lines(curves, good, bad, "model", charts.diagonal(1)), name="roc")
     precision = number("precision", "Declined rows that are bad", "%")
-    yield Chart("Precision and recall on the test rows", charts.lines(curves.dropna(), bad, precision, "model"))
+    yield Chart(f"Precision and recall {scope}", charts.lines(curves.dropna(), bad, precision, "model"))
     own = results.table(tables.CURVES, model=review.subject)
     own = own.rename(columns={"bad_declined": "bad rows", "good_declined": "good rows"})
     x, y = number("declined", "All rows declined, riskiest first", "%"), number("value", "Share declined", "%")
     spec = charts.lines(own.melt("declined", ["bad rows", "good rows"]), x, y, "variable")
-    yield Chart(f"KS chart of {review.title}", spec, "KS is the widest gap between the lines, on the test rows.")
+    yield Chart(f"KS chart of {review.title}", spec, f"KS is the widest gap between the lines, {scope}.")
 
 
 def _tone(name: str) -> Any:
@@ -132,7 +140,7 @@ def _calibration(results: Results, review: Review) -> Iterator[Block]:
     }
     if not review.is_probability:
         yield f"{capital(review.title)} is in points, so it states no probability whose calibration could be tested."
-        yield Grid("Test rows by score band, safest first", bands, columns, is_folded=True)
+        yield Grid(f"{capital(row_noun(results))}s by score band, safest first", bands, columns, is_folded=True)
         return
     if bands.empty:
         return
@@ -146,7 +154,10 @@ def _calibration(results: Results, review: Review) -> Iterator[Block]:
     diagonal = charts.diagonal(float(both[["expected", "high"]].to_numpy().max()))
     spec = charts.lines(both, x, y, "stage", diagonal, ends, points=True)
     yield Chart(
-        f"Reliability of {review.title}", spec, "Test rows by score band, with 95% intervals.", name="reliability"
+        f"Reliability of {review.title}",
+        spec,
+        f"{capital(row_noun(results))}s by score band, with 95% intervals.",
+        name="reliability",
     )
     if review.champion:
         yield metric_grid(results, "raw_")
@@ -154,13 +165,15 @@ def _calibration(results: Results, review: Review) -> Iterator[Block]:
     columns |= {"expected": ("Expected", "{:.2%}")} | {
         name: (f"{test} p", p_value(name)) for name, test in tests.items()
     }
-    title = f"Is a score band's probability too low on the test rows? Amber under {AMBER_P}, red under {RED_P}"
+    title = (
+        f"Is a score band's probability too low on the {row_noun(results)}s? Amber under {AMBER_P}, red under {RED_P}"
+    )
     yield Grid(title, bands, columns, is_folded=True, tones={name: _tone(name) for name in tests})
 
 
 def _segments(results: Results, review: Review) -> Iterator[Block]:
     rows = results.table(tables.SEGMENT_METRICS, metric=list(METRICS))
-    rows = rows[rows.groupby("dimension")["segment"].transform("nunique") > 1]
+    rows = rows[(rows.groupby("dimension")["segment"].transform("nunique") > 1) & (rows["n"] >= MIN_PEOPLE)]
     subject = _titled(rows[rows["model"] == review.subject], review)
     for dimension, own in subject.groupby("dimension"):
         by = "census region" if dimension == "region" else "period"
@@ -172,7 +185,9 @@ def _segments(results: Results, review: Review) -> Iterator[Block]:
             label, measured = METRICS[metric][0], own[own["metric"] == metric]
             if len(measured):
                 x = number("value", label, ".2f")
-                spec = charts.intervals(measured, x, "segment", "split", *marks, side_by_side=is_paired)
+                spec = charts.intervals(
+                    measured, x, "segment", "split" if review.champion else None, *marks, side_by_side=is_paired
+                )
                 yield Chart(f"{label} of {review.title} by {by}", spec, caption)
     if subject.empty:
         return
@@ -181,6 +196,8 @@ def _segments(results: Results, review: Review) -> Iterator[Block]:
         "text", ["split", "segment", "n", "bad"], "metric", "first", sort=False
     )
     columns = {"split": ("Split", "{}"), "segment": ("Segment", "{}"), "n": ("Rows", "{:,}"), "bad": ("Bad", "{:,}")}
+    if not review.champion:
+        del columns["split"]
     columns |= {
         name: (METRICS[name][0], "{}") for name in ("auc", "ks", "slope", "observed_over_expected") if name in wide
     }
@@ -223,7 +240,9 @@ def stability(results: Results) -> Iterator[Block]:
     is_feature = rows["kind"] == "feature"
     rows = rows.assign(name=rows["subject"].map(results.labels).where(is_feature, "the score"))
     rows = rows[(is_feature | (rows["subject"] == review.subject)) & (rows["n"] >= MIN_PEOPLE)]
-    rows = rows[rows["dimension"] != "all"].replace({"split": SPLITS})
+    rows = rows[rows["dimension"] != "all"].replace(
+        {"split": SPLITS if review.champion else SPLITS | {"test": "reviewed"}}
+    )
     shown = rows[(rows["dimension"] == "period") & rows["segment"].isin(periods[-SHOWN_PERIODS:])]
     shown = shown.assign(when=(shown["segment"] + " " + shown["split"]).str.removeprefix("all "))
     axis = {

@@ -69,9 +69,9 @@ def _introduction(model: Model, table: pd.DataFrame, is_weighted: bool) -> str:
         f"points stand for odds of {scale.base_odds:g} good to 1 bad, and every {scale.pdo:g} more double the odds. "
         f"The figures here are for the {counted(rows, 'training row')}"
         + (", with rates and weight of evidence (WOE) weighted. " if is_weighted else ". ")
-        + "A value beyond the training range takes the end bin. A gap or a category that training had too few rows "
-        f"for takes neutral points; where it had fewer than {MIN_PEOPLE}, they are counted in the feature's largest "
-        "bin so that no one's outcome shows."
+        + "A value beyond the training range takes the end bin. A missing value or a category that training had too "
+        f"few rows for takes neutral points; where it had fewer than {MIN_PEOPLE}, they are counted in the feature's "
+        "largest bin so that no one's outcome shows."
     )
 
 

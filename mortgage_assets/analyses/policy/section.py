@@ -8,6 +8,7 @@ import pandas as pd
 
 from mortgage_assets.analyses.disparities.tables import GROUP_CURVE
 from mortgage_assets.analyses.performance.review import load_review
+from mortgage_assets.analyses.performance.section import row_noun
 from mortgage_assets.analyses.policy import tables
 from mortgage_assets.analyses.policy.results import PolicyFacts
 from mortgage_assets.models.versions.approval import APPROVED
@@ -15,6 +16,7 @@ from mortgage_assets.report import charts
 from mortgage_assets.report.charts import number
 from mortgage_assets.report.elements import Block, Chart, Columns, Grid, Widget, capital, counted
 from mortgage_assets.report.results import Results
+from mortgage_assets.studies.features import MIN_PEOPLE
 
 SLIDER_COLUMNS = (
     *("threshold", "approval_rate", "bad_rate", "bad_approved_usd", "good_declined_usd"),
@@ -37,13 +39,14 @@ def cutoff(results: Results) -> Iterator[Block]:
     # The section describes what today's settings give: the champion, or in a validation the user's score.
     model = review.champion or review.subject
     chosen = results.one(tables.CUTOFFS, model=model)
-    yield from _description(results, chosen, review.titles[model], facts)
+    is_in_points = model == review.subject and not review.is_probability
+    yield from _description(results, chosen, review.titles[model], facts, is_in_points)
     yield from _sliders(results, chosen, facts)
     yield from _outcomes(results, model, review.titles)
     yield from _rules_and_grades(results, model, review.titles[model])
 
 
-def _description(results: Results, chosen: Any, title: str, facts: PolicyFacts) -> Iterator[str]:
+def _description(results: Results, chosen: Any, title: str, facts: PolicyFacts, is_in_points: bool) -> Iterator[str]:
     policy, is_decision = results.settings.policy, results.study.is_decision
     measure = "a probability of denial" if is_decision else "a probability of default (PD)"
     if chosen.rule == "costs":
@@ -56,7 +59,17 @@ def _description(results: Results, chosen: Any, title: str, facts: PolicyFacts) 
         how = f"It is set to decline as large a share as the {results.bad} rate of the rows that it was set on."
     else:
         how = "It is given in the settings."
-    yield f"{capital(title)} declines from {measure} of {min(chosen.threshold, 1):.2%}. {how}"
+    threshold, given = min(chosen.threshold, 1), results.settings.cutoff
+    if is_in_points and given is not None:
+        side = f"of {given:g} and above" if results.settings.higher_is_riskier else f"under {given:g}"
+        yield f"Your cut-off declines scores {side}. Near it, the fitted {results.bad} rate is {threshold:.2%}."
+    elif is_in_points:
+        yield (
+            f"You gave no cut-off, so one is assumed: it declines the scores whose fitted {results.bad} rate is "
+            f"{threshold:.2%} or more. {how}"
+        )
+    else:
+        yield f"{capital(title)} declines from {measure} of {threshold:.2%}. {how}"
     if not np.isnan(chosen.refer_threshold):
         yield f"From {chosen.refer_threshold:.2%} up to the cut-off, an application is referred to an underwriter."
     if not is_decision:
@@ -92,7 +105,7 @@ def _sliders(results: Results, chosen: Any, facts: PolicyFacts) -> Iterator[Bloc
         lines = charts.layer("line", x=x, y=rate)
     else:
         data |= {"lgd": chosen.lgd, "margin": chosen.margin, "ead": facts.mean_exposure_usd}
-        title, cost = "Cost curve", number("value", "Cost on the test set, $", "~s", zero=False)
+        title, cost = "Cost curve", number("value", f"Cost on the {row_noun(results)}s, $", "~s", zero=False)
         lines = charts.layer("line", x=x, y=cost, color={"field": "line"})
     yield Widget("costs", data)
     here = charts.layer({"type": "rule", "color": charts.RED, "strokeWidth": 2}, x=x)
@@ -105,7 +118,18 @@ def _sliders(results: Results, chosen: Any, facts: PolicyFacts) -> Iterator[Bloc
         air = number("air", "AIR against the control group", domainMin=0)
         limit = charts.rule("x", results.settings.fairness.min_air)
         spec = charts.bars(pd.DataFrame({"group": range(len(groups))}), air, "group", None, limit)
-        yield Chart("Adverse impact ratios at that cut-off", spec, "Groups with at least 50 test rows.", name="ratios")
+        yield Chart(
+            "Adverse impact ratios at that cut-off",
+            spec,
+            f"Groups with at least 50 {row_noun(results)}s.",
+            name="ratios",
+        )
+
+
+def _without_small_counts(rows: pd.DataFrame) -> pd.DataFrame:
+    """With no count or share for a cell of under ten people, whose outcomes the view already withholds."""
+    is_small = rows["n"].between(1, MIN_PEOPLE - 1)
+    return rows.assign(**{name: rows[name].astype(float).mask(is_small) for name in ("n", "share") if name in rows})
 
 
 def _outcomes(results: Results, model: str, titles: dict[str, str]) -> Iterator[Block]:
@@ -125,19 +149,20 @@ def _outcomes(results: Results, model: str, titles: dict[str, str]) -> Iterator[
         columns["realised_cost_usd"] = "Cost", "${:,.0f}"
     columns |= {name: (capital(name.replace("_", " ")), "{:,}") for name in counts}
     columns |= {name: (capital(name), "{:.3f}") for name in ("precision", "recall", "f1")}
-    rows = counted(own[counts].iloc[0].sum(), "test row")
+    rows = counted(own[counts].iloc[0].sum(), row_noun(results))
     yield Grid(f"{capital(titles[model])} on the {rows}", own, columns)
     by_model: Columns = {"model": ("Model", lambda row: capital(titles[row["model"]]))}
     # A lone test period is the whole test set again. The approved version has a section of its own.
     parts = every[(every["policy"] == "chosen") & (every["model"] != APPROVED)]
     parts = parts[parts[counts].sum(axis=1).lt(own[counts].iloc[0].sum()) | (parts["dimension"] == "all")]
+    parts = parts[parts[counts].sum(axis=1) >= MIN_PEOPLE]
     yield Grid(
-        "Every model's policy on the test set, by period and region",
-        parts,
+        f"Each model's policy on the {row_noun(results)}s, by period and region",
+        parts if len(parts) > 1 else parts.iloc[:0],
         {**by_model, "segment": ("Segment", "{}"), **{name: columns[name] for name in list(columns)[1:]}},
         is_folded=True,
     )
-    swaps = results.table(tables.SWAP_SETS, swap=list(SWAPS))
+    swaps = _without_small_counts(results.table(tables.SWAP_SETS, swap=list(SWAPS)))
     if len(swaps):
         yield Grid(
             f"Swap sets against the scorecard at an equal approval rate, of {rows}",
@@ -145,7 +170,7 @@ def _outcomes(results: Results, model: str, titles: dict[str, str]) -> Iterator[
             {
                 **by_model,
                 "swap": ("Set", lambda row: SWAPS[row["swap"]]),
-                "n": ("Rows", "{:,}"),
+                "n": ("Rows", "{:,.0f}"),
                 "rate": (f"{bad} rate", "{:.1%}"),
                 "exposure_usd": ("Exposure", "${:,.0f}"),
             },
@@ -154,14 +179,14 @@ def _outcomes(results: Results, model: str, titles: dict[str, str]) -> Iterator[
 
 
 def _rules_and_grades(results: Results, model: str, title: str) -> Iterator[Block]:
-    shares: Columns = {"n": ("Rows", "{:,}"), "share": ("Share", "{:.1%}")}
+    shares: Columns = {"n": ("Rows", "{:,.0f}"), "share": ("Share", "{:.1%}")}
     bad_rate: Columns = {"bad_rate": (f"{capital(results.bad)} rate", "{:.2%}")}
-    rules = results.table(tables.KNOCK_OUT_RESULTS)
+    rules = _without_small_counts(results.table(tables.KNOCK_OUT_RESULTS))
     if len(rules):
         columns = {"rule": ("Declined where", "{}"), **shares, **bad_rate}
-        yield Grid("Knock-out rules on the test set", rules, columns)
-    grades = results.table(tables.RATING_GRADES, model=model)
+        yield Grid(f"Knock-out rules on the {row_noun(results)}s", rules, columns)
+    grades = _without_small_counts(results.table(tables.RATING_GRADES, model=model))
     if len(grades):
         limits: Columns = {"grade": ("Grade", "{}"), "highest_pd": ("PD up to", "{:.2%}")}
         columns = {**limits, **shares, "mean_pd": ("Mean PD", "{:.2%}"), **bad_rate}
-        yield Grid(f"The rating scale of {title} on the test set", grades, columns)
+        yield Grid(f"The rating scale of {title} on the {row_noun(results)}s", grades, columns)

@@ -10,6 +10,7 @@ from mortgage_assets.report import charts
 from mortgage_assets.report.elements import Block, Chart, Grid, capital
 from mortgage_assets.report.results import Results
 from mortgage_assets.studies.dataset import ColumnUse
+from mortgage_assets.studies.features import MIN_PEOPLE
 from mortgage_assets.studies.tables import STUDY_FUNNEL
 
 
@@ -39,12 +40,19 @@ def _rate_by_period(results: Results) -> Iterator[Block]:
     if not (review := review_of(results)):
         return
     periods = results.table(SEGMENT_METRICS, model=review.subject, dimension="period", metric="auc")
+    periods = periods[periods["n"] >= MIN_PEOPLE]
     if periods["segment"].nunique() < 2:
         return
     periods = periods.assign(rate=periods["bad"] / periods["n"])
     title = f"{capital(results.bad)} rate"
     is_shared = bool(periods["segment"].duplicated().any())
-    spec = charts.bars(periods, charts.number("rate", title, "%"), "segment", "split", side_by_side=is_shared)
+    spec = charts.bars(
+        periods,
+        charts.number("rate", title, "%"),
+        "segment",
+        "split" if results.champion else None,
+        side_by_side=is_shared,
+    )
     yield Chart(f"{title} by period", spec, f"Unweighted, on {periods['n'].sum():,} rows.", is_wide=True)
 
 

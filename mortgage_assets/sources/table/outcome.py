@@ -8,6 +8,7 @@ from mortgage_assets.errors import MortgageError, UsageError, nearest
 from mortgage_assets.settings.study import StudySettings
 from mortgage_assets.sources.reading import columns
 from mortgage_assets.sources.table.cells import Cells
+from mortgage_assets.sources.table.special_values import no_score_codes
 from mortgage_assets.sources.table.understanding import Column, named_as, with_role
 from mortgage_assets.studies.features import MIN_PEOPLE
 
@@ -122,5 +123,9 @@ def own_scores(column: Column) -> NDArray[np.float64]:
         raise MortgageError(f"The score column '{cells.name}' must hold points or probabilities{found}.")
     feature = column.feature
     scores = column.values.to_numpy(float)
-    # A heap at 0 or 1 is a floor or a cap on a probability, and no code.
-    return np.where(np.isin(scores, feature.special) & ((scores < 0) | (scores > 1)), np.nan, scores)
+    codes = feature.special
+    if column.asked.special is None:
+        # A heap at 0 or 1 may be a floor or a cap on a probability, which `no_score_codes` tells from a code.
+        codes = [code for code in codes if not 0 <= code <= 1]
+        codes += no_score_codes(scores[~np.isin(scores, codes)])
+    return np.where(np.isin(scores, codes), np.nan, scores)

@@ -8,7 +8,7 @@ import pandas as pd
 
 from mortgage_assets.errors import MortgageError, Skip, UsageError
 from mortgage_assets.sources import inventory
-from mortgage_assets.sources.census.bisg import race_proxy
+from mortgage_assets.sources.census.bisg import RaceProxy, race_proxy
 from mortgage_assets.sources.places import REGION_OF_STATE
 from mortgage_assets.sources.reading import periods
 from mortgage_assets.sources.reading.table_file import find_column
@@ -21,7 +21,7 @@ from mortgage_assets.sources.table.score_unit import CERTAINTY, IN_WORDS, score_
 from mortgage_assets.sources.table.understanding import Column, named_as, read_sheet, understand, with_role
 from mortgage_assets.sources.table.values import refuse_unit_change
 from mortgage_assets.studies import findings, protected
-from mortgage_assets.studies.dataset import Study
+from mortgage_assets.studies.dataset import Dataset, Study
 from mortgage_assets.studies.draft import Draft
 from mortgage_assets.studies.roles.matching import is_of_second_person
 from mortgage_assets.warehouse.stage import Stage
@@ -40,7 +40,7 @@ def load(stage: Stage) -> Draft:
     sheet = read_sheet(path, settings)
     stage.notes += sheet.file.notes
     funnel = {"Rows read": len(sheet.table)}
-    columns, rows = _loans(stage, study, sheet, funnel)
+    columns, rows, coverage = _loans(stage, study, sheet, funnel)
     outcome.refuse_swapped_outcomes(columns, rows["is_bad"], study.outcome)
 
     study.periods, rows["period"] = ["all"], "all"
@@ -70,12 +70,18 @@ def load(stage: Stage) -> Draft:
         codes={column.name: column.meanings() for column in audited if column.cells.distinct <= MAX_GROUPS},
         role_columns=by_role,
         race_probabilities=_race_probabilities(stage, columns, by_role),
+        coverage=coverage,
         has_calendar=periods.is_calendar(study.periods),
     )
 
 
-def _loans(stage: Stage, study: Study, sheet: Sheet, funnel: dict[str, int]) -> tuple[list[Column], pd.DataFrame]:
-    """The table with one row for each loan that can be studied, and those rows' ids, outcomes, weights and scores."""
+def _loans(
+    stage: Stage, study: Study, sheet: Sheet, funnel: dict[str, int]
+) -> tuple[list[Column], pd.DataFrame, Dataset | None]:
+    """The table with one row for each loan that can be studied, and those rows' ids, outcomes, weights and scores.
+
+    Last comes `Draft.coverage`.
+    """
     settings = stage.study
     columns = understand(sheet, settings)
     decided = outcome.outcome_column(columns)
@@ -104,13 +110,28 @@ def _loans(stage: Stage, study: Study, sheet: Sheet, funnel: dict[str, int]) -> 
         rows["weight"] = weights[loans.rows]
         study.weighting = f"the column {weight.name}"
         is_kept = _keep(is_kept, rows["weight"] > 0, "With a weight above zero", stage, funnel)
+    coverage = None
     if score := named_as(columns, "score"):
         study.score_column = score.name
         _add_own_score(stage, score, outcome.own_scores(score)[loans.rows], rows)
+        study.unscored_rows = int(rows["own_score"][is_kept].isna().sum())
+        if study.unscored_rows:
+            coverage = _coverage(stage, study, understand(sheet.take(loans.rows[is_kept]), settings), rows[is_kept])
         is_kept = _keep(is_kept, rows["own_score"].notna(), f"With a score in {score.name}", stage, funnel)
     if is_kept.sum() < len(sheet.table):
         columns = understand(sheet.take(loans.rows[is_kept]), settings)
-    return columns, rows[is_kept].reset_index(drop=True)
+    return columns, rows[is_kept].reset_index(drop=True), coverage
+
+
+def _coverage(stage: Stage, study: Study, columns: list[Column], rows: pd.DataFrame) -> Dataset:
+    """The groups of scored and unscored rows alike, so that the audit can see whom the score leaves out."""
+    kept = rows.reindex(columns=["weight"]).assign(is_scored=rows["own_score"].notna()).reset_index(drop=True)
+    groups = audited_groups(columns)
+    try:
+        proxy = _race_proxy(stage, columns, role_columns(columns, groups)[0])
+    except Skip:  # The scored rows meet the same obstacle, and it is reported there.
+        proxy = None
+    return Dataset(study, kept, kept[[]], groups, proxy.probabilities if proxy else None)
 
 
 def _add_own_score(stage: Stage, column: Column, scores: np.ndarray, rows: pd.DataFrame) -> None:
@@ -179,7 +200,7 @@ def _add_exposure(stage: Stage, columns: list[Column], by_role: pd.DataFrame, ro
         stage.summary.append(f"Each row's exposure is its {with_role(columns, 'loan_amount')[0].name}.")
 
 
-def _race_probabilities(stage: Stage, columns: list[Column], by_role: pd.DataFrame) -> pd.DataFrame | None:
+def _race_proxy(stage: Stage, columns: list[Column], by_role: pd.DataFrame) -> RaceProxy | None:
     """Estimate race where it is missing. The surnames go no further than this."""
     surnames = with_role(columns, "surname")
     if not surnames or not {"zip", "tract"} & set(by_role):
@@ -189,10 +210,16 @@ def _race_probabilities(stage: Stage, columns: list[Column], by_role: pd.DataFra
     names = [column.cells.raw.cast("string").to_pandas() for column in surnames[:2]]
     co_surnames = names[1] if len(names) > 1 else None
     places = {role: by_role[role].astype("str") if role in by_role else None for role in ("zip", "tract")}
+    return race_proxy(stage.inputs, names[0], co_surnames, zip_codes=places["zip"], tracts=places["tract"])
+
+
+def _race_probabilities(stage: Stage, columns: list[Column], by_role: pd.DataFrame) -> pd.DataFrame | None:
     try:
-        proxy = race_proxy(stage.inputs, names[0], co_surnames, zip_codes=places["zip"], tracts=places["tract"])
+        proxy = _race_proxy(stage, columns, by_role)
     except Skip as reason:
         stage.notes.append(f"Race was not estimated from surnames: {str(reason).rstrip('.')}.")
+        return None
+    if not proxy:
         return None
     stage.summary.append(proxy.description)
     return proxy.probabilities
