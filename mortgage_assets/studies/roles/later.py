@@ -208,7 +208,7 @@ LATER = (
         names=r"""(since|after|post)
             (default|close|origination|original|funding|closing|booking|disburs\w+|approval|decision),
             life of loan, to date, (mi|pmi|insurance) cancel\w*, next \d+, (first|early) payment default""",
-        unless="income, earning, wage, salary",
+        unless="income, earning, wage, salary, reserve, liquidity, asset",
     ),
     _later(
         "performance",
@@ -224,6 +224,6 @@ LATER = (
             late (fee|charge), cured?, collection (status|agency|call|fee)""",
         whole=rf"default(ed)?, bad( loan)?, good( bad)?, target, outcome, label, foreclosed, (max|worst) {LATENESS}, "
         rf"(d|dpd) (30|60|90|120|180)( plus)?, (30|60|90|120|180)( plus)? dpd, serious(ly)? delinquen\w+",
-        unless=f"{BEFORE}, bankrupt\\w*",
+        unless=f"{BEFORE}, bankrupt\\w*, (number|count)( of)? account",
     ),
 )

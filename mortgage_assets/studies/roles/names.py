@@ -42,7 +42,7 @@ _SHORT_FORMS = """
     to date: ytd ltd itd mtd qtd | last paid installment: lpi ddlpi | next payment due date: npdd | next: nxt
     recovery: recov rcvry rcvy recvry | received: rcvd recd recvd | liquidation: liq liqd lqdtn | charge: chg chrg
     write off: wrtoff woff | prepayment: ppmt prepmt ppay | paid in full: pif | escrow: esc escr | suspense: susp
-    curtailment: curt crtlmnt | beginning: beg bgn bop | ending: eom eop | loss mitigation: lossmit lmit
+    curtailment: curt crtlmnt | beginning: beg bop som | ending: eom eop | loss mitigation: lossmit lmit
     deed in lieu: dil | notice of default: nod | broker price opinion: bpo | promise to pay: ptp | through: thru
     foreclosure: frcl frcls fclsr foreclose | forbearance: forbear frbrnc fbr | deferred: defer dfrd defrd
     modification: modif mdfctn | remaining principal balance: rpb | loan age: wala | outstanding: os outst outs
@@ -52,7 +52,7 @@ _SHORT_FORMS = """
     delinquency: deliquency | american indian: aian | pacific islander: nhpi nhopi aapi | black: blk | white: wht
     majority minority: mmct mmt mbht mhct | latitude: lati | longitude: lon | military: mil mltry | manager: mgr
     description: descr | mitigation: mit | transfer: xfer trnsfr | corporate: corp | advance: adv
-    housing: hsg hous
+    housing: hsg hous | beginning: bgn bom
 """
 ABBREVIATIONS = {
     short: words.strip()

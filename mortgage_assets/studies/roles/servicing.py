@@ -14,7 +14,7 @@ _later = partial(Role, use="after_decision", why="it is known only after the dec
 _GAP = r"( \w+){0,3}"
 """Up to three other words."""
 _NOW = (
-    "(current|currently|latest|last|most recent|updated|refreshed|revised|new|next|ending|end|beginning|period end"
+    "(current|currently|latest|last|most recent|updated|refreshed|revised|next|ending|end|beginning|period end"
     "|month end|as of|actual|scheduled|remaining|outstanding|unpaid|accrued|cumulative)"
 )
 """Words that date a figure to the day of the report."""
@@ -26,7 +26,7 @@ _OF_THE_LOAN = (
 _OF_THE_APPLICANT = r"""income, earning, wage, salary, employ\w*, job, work\w*, occupation, business, debt, liability,
     obligation, dti, rent\w*, home ?owner\w*, residen\w+, address, living, asset, saving, checking, deposit,
     bank, current account, credit line, credit limit, utilization, inquiry, auto, student, alimony, support, education,
-    housing, phone, email, name, (total|average|pri|sec) current balance, credit balance"""
+    housing, phone, email, name, (total|average|pri|sec) current balance, credit balance, on time, as agreed"""
 """What an application states as of its own day, so that "current" there means "at application"."""
 _AT_THE_START = "original, origination, initial, first, proposed, requested, qualifying, estimated, down payment"
 _NOT_THIS_LOAN = f"{BEFORE}, {_OF_THE_APPLICANT}"
@@ -39,12 +39,12 @@ SERVICING = (
         names=rf"""foreclosure, repossession,
             notice of (default|sale|intent|trustee), lis penden, (breach|demand) letter, first legal, referr\w+ to,
             (attorney|legal) (referral|action|fee|status|stage|proceeding), (sheriff|trustee|auction|note) sale,
-            auction, evict\w+, redemption, accelerat\w+, repossessed,
+            auction, evict\w+, redemption, accelerat\w+ (date|flag), repossessed,
             real estate owned (date|flag|status), (post|pre) petition, cram ?down, relief from stay, motion for relief,
             proof of claim, bankruptcy{_GAP} (trustee|plan|case|post|surrender|court),
             litigation (status|date|flag), enforcement,
             (reason|cause) (for|of) (default|{LATENESS}), (default|{LATENESS}) (reason|cause|start|event|balance)""",
-        unless=f"{BEFORE}, since, ago, count, number, declar\\w+, had, year, waiting",
+        unless=f"{BEFORE}, since, ago, count, number, declar\\w+, had, year, waiting, judge?ment",
     ),
     _later(
         "collection_activity",
@@ -54,8 +54,10 @@ SERVICING = (
             right party, dunning, collector, reminder, skip trace,
             (in|sent to|placed (in|for|with)|referred to) collection, collection (stage|queue|date|action|cost|note),
             (contact|call) attempt, last contact\w*, watch ?list, reinstat\w+, re ?default\w*, roll (rate|forward|back),
+            slippage, (emi|installment|charge|final) collection,
             re ?aged?, moratorium, payment (holiday|pause|deferr\w+), disaster (flag|relief|indicator), covid\w*,
-            forgive\w*, forgiven, capitali[sz]ed, step rate, hamp, resolution, resolved, waived""",
+            forgive\w*, forgiven, capitali[sz]ed, step rate, hamp, resolution, resolved,
+            (fee|charge|interest|principal|total) waived""",
         unless=BEFORE,
     ),
     _later(
@@ -77,11 +79,11 @@ SERVICING = (
             total (repayment|outstanding), principal adjustment, payment change, penalty charge,
             (paid|repaid|received|collected){_GAP} {_MONEY}, curtail\w+, (extra|additional|partial) principal,
             (pay|payment|{LATENESS}|status) (string|pattern|vector), (principal|interest) (repayment|collection|due),
-            (amount|payment|installment|total) due, due date next, paid (ahead|through|to|down|out|on|date), pay ?down,
+            (amount|payment|installment|emi|total) due, due date next, paid (ahead|through|to|down|out|on|date), pay ?down,
             (date|fully|loan) (paid|repaid|settled|redeemed|matured), repaid, matured, redeemed, early repayment$,
             (early|full) (settlement|closure), (account|loan) (closed|closure), closure, refinanced (date|flag)""",
         whole="paid, settled, closed, active",
-        unless=f"{_NOT_THIS_LOAN}, {_AT_THE_START}, closing, seller, earnest, gift, tax, insurance, point",
+        unless=f"{_NOT_THIS_LOAN}, {_AT_THE_START}, closing, seller, earnest, gift, tax, insurance, balloon",
     ),
     _later(
         "lateness_on_this_loan",
@@ -93,7 +95,7 @@ SERVICING = (
             (principal|interest|amount) (in )?(arrear|overdue|past due), (mba|ots) (method|{LATENESS}|day),
             (in|went|has|is) default\w*, (default|{LATENESS}|bad) (within|in|by|at) (first|month|mob),
             (default|bad|dpd) \d+ (m|month)$, (\d+|dpd|bad) mob, mob \d+, fpd, epd, sdq""",
-        unless=f"{_NOT_THIS_LOAN}, since, recency, ago, account, delinquency count, never",
+        unless=f"{_NOT_THIS_LOAN}, since, recency, ago, account, delinquency count, never, none",
     ),
     _later(
         "current_state",
@@ -112,9 +114,10 @@ SERVICING_BY_DEFAULT = (
         "dated_after_origination",
         "figure dated after origination",
         names="current, currently, latest, updated, refresh\\w*, ever, cumulative, accumulated, lifetime, remaining, "
-        "as of, post",
+        "as of, post, unpaid, next, beginning, ending",
         unless=f"""{_NOT_THIS_LOAN}, {_AT_THE_START}, account, credit, loan count, (number|count)( of)? (\\w+ )?loan,
-            year, house, home, own\\w*, ratio, cap, floor, ceiling, rate, bankrupt\\w*, {LATENESS}, graduate, office""",
+            year, house, home, own\\w*, ratio, cap, floor, ceiling, rate, bankrupt\\w*, {LATENESS}, graduate, office,
+            reserve, liquidity""",
     ),
 )
 """Tried last of all: a name that means nothing else, and says that it is current."""
