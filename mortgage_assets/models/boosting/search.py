@@ -27,9 +27,14 @@ CANDIDATES = (
     Recipe(depth=3, leaf_weight=10.0, feature_share=0.5, learning_rate=0.12),
     Recipe(depth=4, leaf_weight=3.0, feature_share=0.3, learning_rate=0.12),
     Recipe(depth=6, leaf_weight=10.0, feature_share=0.3, learning_rate=0.12),
-    Recipe(depth=6, leaf_weight=0.001, feature_share=0.1, learning_rate=0.2),
+    Recipe(depth=6, leaf_weight=0.001, feature_share=0.3, learning_rate=0.2),
 )
-"""From nearly additive to very flexible. The last suits outcomes that hang on narrow combinations of values."""
+"""From nearly additive to very flexible. The last suits outcomes that hang on narrow combinations of values.
+
+With a smaller share of features, a node is often offered only a directed one that cannot split it, and the tree stops.
+"""
+CLEAR_LEAD = 0.01
+"""A candidate that trails by this much AUC over two folds or more is not run on the rest."""
 MAX_SEARCH_TREES, MAX_SEARCH_ROWS = 400, 60_000
 MIN_TREES, MAX_TREES = 30, 1000
 TREE_GROWTH = 0.3
@@ -118,6 +123,8 @@ def search(train: Dataset, seed: int, max_depth: int = 6, scale_pos_weight: floa
             parameters = LightGBM.parameters(encoder, trial.recipe, seed, int((fitted & is_sampled).sum()))
             trial.run(parameters, fitted_rows, held_rows, effort.patience)
         racing = sorted(racing, key=lambda trial: -trial.auc)[: max(2, (len(racing) + 1) // 2)]
+        if len(racing[0].curves) >= 2:
+            racing = [trial for trial in racing if trial.auc > racing[0].auc - CLEAR_LEAD]
     chosen = racing[0]
 
     if forward_folds(train):
