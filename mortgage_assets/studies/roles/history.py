@@ -29,7 +29,7 @@ HISTORY = (
         names=rf"since( \w+){{0,3}} {LATENESS}",
         direction=-1,
         group="prior_delinquencies",
-        too_low="Delinquent past or present credit obligations with others: the latest is too recent",
+        too_low="Delinquent past or present credit obligations with others, and the time since the latest",
     ),
     _number(
         "time_since_inquiry",
@@ -44,7 +44,7 @@ HISTORY = (
         "time since the last bankruptcy, foreclosure or collection",
         names=r"since( \w+){0,3} (bankrupt\w*|foreclosure|repossession|collection|public record|judge?ment)",
         direction=-1,
-        too_low="A bankruptcy, foreclosure, collection or judgment is too recent",
+        too_low="A bankruptcy, foreclosure, collection or judgment, and the time since it",
     ),
     _adverse("bankruptcy", "bankruptcy record", r"bankrupt\w*", "Bankruptcy"),
     _adverse(
