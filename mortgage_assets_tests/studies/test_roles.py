@@ -150,10 +150,12 @@ def test_the_applicants_own_past_and_present_stay_features():
         ("MILITARY_SVC_IND", ["Y", "N"], "military_status"),
         ("RETIRED_IND", ["Y", "N"], "retired"),
         ("field_7", ["Ann Exampleton", "Testerly, Paul", "Zed Q. Sampleby"], "person_name"),
+        ("LoanStatus", ["Funded", "Declined", "Withdrawn by applicant"], "action_taken"),
+        ("LoanStatus", ["Funded", "Closed", "Charged off"], "performance"),
         ("field_7", ["Single Wide", "Double Wide", "Site Built"], None),
     ],
 )
-def test_people_and_places_under_house_names(tmp_path, name, values, role):
+def test_house_names_get_their_roles_with_their_values(tmp_path, name, values, role):
     (column,) = understood(tmp_path, {name: values * 20})
     assert (column.role and column.role.name) == role
 

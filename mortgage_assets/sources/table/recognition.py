@@ -22,6 +22,8 @@ def recognize(cells: Cells, jurisdiction: str) -> tuple[Role | None, str]:
     if named and named.use in ("protected", "personal"):
         return named, "its name"
     shown = role_by_values(cells.sample, jurisdiction) if not cells.is_numeric else None
+    if shown and shown.name == "action_taken" and not _has_denials(cells):
+        shown = None  # Funded and Closed alone are stages in a loan's life.
     if shown and (not named or _overrules(shown, named)):
         return shown, "its values"
     if named:
@@ -41,7 +43,13 @@ def recognize(cells: Cells, jurisdiction: str) -> tuple[Role | None, str]:
 
 def _overrules(shown: Role, named: Role) -> bool:
     """Male and Female are a sex under any name, but a county may be called Jackson or Washington."""
+    if shown.name == "action_taken":  # A "loan status" of Funded, Declined and Withdrawn is the lender's decision.
+        return named.use == "after_decision" and named.name != "denial_reason"
     return shown.use == "protected" and named.use == "factor"
+
+
+def _has_denials(cells: Cells) -> bool:
+    return any(re.search(ROLES["action_taken"].meanings["denied"], text.casefold()) for text in cells.sample)
 
 
 def typical_scale(role: Role, values: np.ndarray) -> float | None:

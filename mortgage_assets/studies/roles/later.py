@@ -41,7 +41,8 @@ LATER = (
         whole="""action, decision, disposition, denied, deny, denial, declined?, approved?, approval, rejected,
             accepted, funded""",
         unless="aus, date",
-        values="originated|approved|denied|declined|withdrawn|incomplete|rejected",
+        values=r"((loan|application) )?(originated|funded|closed|booked|approved|denied|declined|rejected|withdrawn"
+        r"|cancell?ed)\b.*|.*\bincomplete\w*",
         hmda_codes={
             "1": "originated",
             "2": "approved not accepted",
