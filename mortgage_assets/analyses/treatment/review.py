@@ -90,7 +90,7 @@ class _Matcher:
         self.tolerances = tolerances
         columns = {role: role for role in _REASONS} | {"ltv": "ltv" if "ltv" in frame else "cltv"}
         self.values = {role: frame[column].to_numpy() for role, column in columns.items() if column in frame}
-        self.like_steps = dict(_LIKE_STEPS)
+        self.like_steps: dict[str, float] = dict(_LIKE_STEPS)
         if "reserves" in frame:  # They may be in months or in dollars.
             self.like_steps["reserves"] = max(float(np.nan_to_num(frame["reserves"].std())) / 2, 1e-6)
         self.uses = np.zeros(len(frame), np.int8)
