@@ -156,7 +156,7 @@ def say_no_concern(analysis: str, found: Examination, records: LendingRecords) -
 def say_uncompared(analysis: str, found: Examination, records: LendingRecords) -> str:
     compared = {gap.attribute for gap in found.gaps if gap.measure.analysis == analysis and gap.is_estimated}
     others = [say_attribute(attribute.name) for attribute in records.attributes if attribute.name not in compared]
-    return f" Too few rows allow a comparison by {' or by '.join(others)}." if compared and others else ""
+    return f" The rows are too few to compare by {' or by '.join(others)}." if compared and others else ""
 
 
 def say_nearest(analysis: str, found: Examination, records: LendingRecords) -> str:
