@@ -2,15 +2,20 @@
 
 import re
 import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
-from mortgage_assets.cli.common import FILE, at_home, build_and_report, main
-from mortgage_assets.errors import UsageError, nearest
+from mortgage_assets.cli.common import FILE, at_home, main
+from mortgage_assets.errors import MortgageError, UsageError, nearest
 from mortgage_assets.warehouse.home import Home
 from mortgage_assets.warehouse.ownership import claim
+
+if TYPE_CHECKING:
+    from mortgage_assets.pipeline.plan import Partition
 
 AGENCY_PORTFOLIO = "agency"
 
@@ -98,7 +103,7 @@ def loss(
     # Saving the results of a recorded portfolio does not ask for another projection.
     if not (recorded and out and not given and not scenarios):
         files = [stored_name(home, path) for path in scenarios if _holds_scenarios(path)]
-        values |= {"scenarios": files or None, "as_of": None, "backtest_from": None}
+        values |= {"scenarios": files or None, "default_scenarios": None, "as_of": None, "backtest_from": None}
         if recorded and recorded.scenarios != files:
             values["weights"] = None
     code = record_and_build(home, name, values | given, list(scenarios))
@@ -122,10 +127,15 @@ def _tapes(home: Home) -> list[Path]:
 def _holds_scenarios(path: Path) -> bool:
     """False for the Federal Reserve's historic file, which belongs with its scenarios. Anything else is refused."""
     from mortgage_assets.sources.economy import files, layouts
+    from mortgage_assets.sources.economy.series import implausible_value
 
     with tempfile.TemporaryDirectory() as scratch:
         members = files.economic_members(path, Path(scratch))
-    if any((files.read_file(member)["scenario"] != "").any() for member in members):
+    tables = [files.read_file(member).assign(file=member.name) for member in members]
+    for rows in tables:
+        if fault := implausible_value(rows):  # Once taken in, it would stop the economic data of every portfolio.
+            raise MortgageError(fault)
+    if any((rows["scenario"] != "").any() for rows in tables):
         return True
     if members and all(member.layout == layouts.FED for member in members):
         return False
@@ -135,8 +145,9 @@ def _holds_scenarios(path: Path) -> bool:
     )
 
 
-def edit_portfolio(home: Home, name: str, values: dict[str, Any] | None) -> Home:
-    """Set a portfolio's values in mortgage.toml and unset those that are None; or, without values, remove it."""
+@contextmanager
+def _loss_settings(home: Home) -> Iterator[Any]:
+    """The `[loss]` table of mortgage.toml, which is checked and saved afterward."""
     import tomlkit
 
     from mortgage_assets.settings import parse_settings
@@ -145,7 +156,37 @@ def edit_portfolio(home: Home, name: str, values: dict[str, Any] | None) -> Home
     claim(home)
     with home.lock("settings"):
         document = tomlkit.parse(home.settings_text())
-        section = document.setdefault("loss", tomlkit.table(is_super_table=True))
+        yield document.setdefault("loss", tomlkit.table(is_super_table=True))
+        text = tomlkit.dumps(document)
+        parse_settings(text, home.settings_file)
+        write_atomically(home.settings_file, text)
+
+
+def _mark_what_ifs(home: Home, paths: list[Path]) -> Home:
+    """Keep the user's own scenario files that are new to the home from becoming other portfolios' default."""
+    from mortgage_assets.analyses.loss.scenarios import input_contents
+    from mortgage_assets.sources import inventory
+    from mortgage_assets.sources.economy import files, layouts
+
+    marked = home.settings.loss.what_if_scenarios
+    known = {*marked, *(name for name, _content in input_contents(home))}
+    new = set()
+    for path in paths:
+        with tempfile.TemporaryDirectory() as scratch:
+            is_own = any(member.layout != layouts.FED for member in files.economic_members(path, Path(scratch)))
+        if is_own and inventory.stored_name(home, path) not in known:
+            new.add(inventory.stored_name(home, path))
+    if new:
+        with _loss_settings(home) as section:
+            section["what_if_scenarios"] = [*marked, *sorted(new)]
+    return Home(home.root)
+
+
+def edit_portfolio(home: Home, name: str, values: dict[str, Any] | None) -> Home:
+    """Set a portfolio's values in mortgage.toml and unset those that are None; or, without values, remove it."""
+    import tomlkit
+
+    with _loss_settings(home) as section:
         portfolios = section.setdefault("portfolios", tomlkit.table(is_super_table=True))
         portfolio = portfolios.setdefault(name, tomlkit.table())
         for key, value in (values or {}).items():
@@ -155,23 +196,71 @@ def edit_portfolio(home: Home, name: str, values: dict[str, Any] | None) -> Home
                 del portfolio[key]
         if values is None:
             del portfolios[name]
-        text = tomlkit.dumps(document)
-        parse_settings(text, home.settings_file)
-        write_atomically(home.settings_file, text)
     return Home(home.root)
+
+
+def _build(home: Home, paths: list[Path], partition: "Partition", data_only: bool = False) -> int:
+    """Build a portfolio, or only the data. Of the data, only what new files changed is described."""
+    from mortgage_assets.defs import runner
+    from mortgage_assets.pipeline import plan, summary
+
+    outcome = runner.run(home, paths, only_partition=partition, data_only=data_only)
+    if paths:
+        for built in outcome.built:
+            click.echo("\n".join(summary.describe(home, built)))
+    # A fault in other data does not stop the portfolio, and is reported with it.
+    if data_only and outcome.failures.keys().isdisjoint(plan.data_behind(home, partition, outcome.found)):
+        return 0
+    for failed, failure in outcome.failures.items():
+        if failure.message not in outcome.found.problems:
+            click.echo(f"Error: {failed}: {failure.message}", err=True)
+    for problem in outcome.found.problems:
+        click.echo(f"Error: {problem}", err=True)
+    return outcome.exit_code
+
+
+def _with_default_scenarios(home: Home, values: dict[str, Any]) -> dict[str, Any]:
+    """A new request that names no scenario, with the files that it takes today, so that later ones do not move it."""
+    from mortgage_assets.analyses.loss.scenarios import default_files
+
+    if "scenarios" not in values or values["scenarios"]:
+        return values
+    notes: list[str] = []
+    files = default_files(home, values["as_of"], notes)
+    for note in notes:
+        click.echo(note, err=True)
+    return values | {"default_scenarios": files}
+
+
+def _keep_month(home: Home, partition: "Partition") -> int:
+    """Record the as-of month of a tape that has no scenario to date it, since newer data would move it."""
+    from mortgage_assets.analyses.loss.upstream import AsOf
+
+    recorded = home.settings.loss.portfolios[partition.key]
+    as_of = home.result("loss_date", partition.key, AsOf)
+    if not recorded.tape or recorded.as_of or recorded.default_scenarios != [] or as_of is None:
+        return 0
+    month = f"{1970 + as_of.month // 12}-{as_of.month % 12 + 1:02d}"
+    return _build(edit_portfolio(home, partition.key, {"as_of": month}), [], partition)
 
 
 def record_and_build(home: Home, name: str, values: dict[str, Any], paths: list[Path]) -> int:
     """Record a portfolio, take in these files, and build it with the data that it rests on."""
     from mortgage_assets.analyses.loss import PORTFOLIOS
-    from mortgage_assets.pipeline import plan
+    from mortgage_assets.pipeline import plan, summary
     from mortgage_assets.sources import inventory
 
     partition = plan.Partition(PORTFOLIOS, name)
     earlier = home.settings.loss.portfolios.get(name)
+    home = _mark_what_ifs(home, paths)
+    if code := _build(home, paths, partition, data_only=True):
+        return code
+    values = _with_default_scenarios(home, values)
     changed = edit_portfolio(home, name, values)
-    code = build_and_report(changed, paths, only_partition=partition)
-    if plan.failure(changed, partition) and changed.settings.loss.portfolios[name] != earlier:
+    code = _build(changed, [], partition) or _keep_month(changed, partition)
+    if not plan.failure(changed, partition):
+        click.echo("\n".join(summary.describe(changed, partition)))
+    elif changed.settings.loss.portfolios[name] != earlier:
         # A request that cannot be met is not kept, or every later run would fail on it.
         if earlier is None:
             _forget(home, name)

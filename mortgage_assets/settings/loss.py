@@ -19,6 +19,8 @@ class PortfolioSettings(Section):
     """The month, as YYYY-MM, from whose end losses are projected. By default, the scenarios' start."""
     scenarios: list[str] = Field(default=[])
     """Scenario files. By default, the home's latest scenarios."""
+    default_scenarios: list[str] | None = None
+    """The files that were the home's latest when `mortgage loss` recorded the portfolio, which it keeps."""
     weights: dict[str, Annotated[float, Field(ge=0)]] = Field(default={})
     """Each scenario's probability, by its name or a part of it. They add up to 1, or to 100."""
     backtest_from: str | None = None
@@ -61,6 +63,8 @@ class LossSettings(Section):
     """The long-run mortgage rate. By default, its average over those 20 years."""
     backtest_months: Annotated[int, Field(ge=6, le=360)] = 60
     """The back-test's length, where the data runs that far."""
+    what_if_scenarios: list[str] = Field(default=[])
+    """Your own scenario files that came by `--scenario`. They serve only the portfolios that name them."""
     portfolios: dict[str, PortfolioSettings] = Field(default={})
 
     @field_validator("portfolios")

@@ -7,14 +7,15 @@ import statsmodels.api as sm
 from scipy.special import expit, logit
 
 from mortgage_assets.analyses.loss import states
-from mortgage_assets.analyses.loss.breakdowns import POOLED, pool_small_segments
+from mortgage_assets.analyses.loss.breakdowns import POOLED, POOLED_LATE, pool_small_segments
 from mortgage_assets.analyses.loss.drivers import scheduled_balance
+from mortgage_assets.analyses.loss.fitting import with_way_out
 from mortgage_assets.analyses.loss.model import Equation, LossModel
-from mortgage_assets.analyses.loss.outlook import LongRun, Outlook, under_scenario
+from mortgage_assets.analyses.loss.outlook import LongRun, Outlook, from_paths_table, paths_table, under_scenario
 from mortgage_assets.analyses.loss.projection import project, reconciliation_fault
 from mortgage_assets.analyses.loss.sampling import Reservoir
-from mortgage_assets.analyses.loss.scenarios import match_weights
-from mortgage_assets.analyses.loss.tape import months_late_by_status
+from mortgage_assets.analyses.loss.scenarios import Scenarios, match_weights
+from mortgage_assets.analyses.loss.tape_status import months_late_by_status
 from mortgage_assets.analyses.loss.terms import TERMS
 from mortgage_assets.errors import MortgageError
 from mortgage_assets.sources.economy.history import AREAS, History, month_dates
@@ -149,3 +150,33 @@ def test_weights_go_by_any_part_of_a_name_that_fits_one_scenario():
 )
 def test_delinquency_is_read_in_months_days_or_words(column, expected):
     assert months_late_by_status(list(expected), column) == expected
+
+
+@pytest.mark.parametrize("from_foreclosure", [Equation(logit(0.08)), None])
+def test_an_reo_loan_is_liquidated_although_the_histories_have_no_reo(from_foreclosure):
+    model = constant_model(0.0005, 0.01)
+    model.moves[states.LATE_180][states.LIQUIDATES] = from_foreclosure
+    model.moves[states.LATE_180][states.PREPAYS] = Equation(logit(0.02))
+    model = LossModel(with_way_out(model.moves), model.destinations, model.severity)
+    late, reo = (project(LOAN.assign(status=s), model, FLAT).by_loan.iloc[0] for s in (states.LATE_180, states.REO))
+    assert reo["default_probability"] == pytest.approx(1) and reo["loss_usd"] == pytest.approx(60_000, rel=0.02)
+    assert 0 < late["loss_usd"] < reo["loss_usd"]
+
+
+def test_the_published_prices_are_the_scenario_s_own_and_the_model_s_lag_them():
+    own = 0.99 ** np.arange(601)
+    lagged = np.tile(np.concatenate([[0.98, 0.99], own[:-2]]) / 0.98, (len(AREAS), 1))
+    paths = paths_table({"Slump": Outlook(lagged, FLAT.unemployment, FLAT.mortgage_rate)})
+    assert paths["house_prices"].to_numpy()[:601] == pytest.approx(own)
+    assert (from_paths_table(paths)["Slump"].prices == lagged).all()
+
+
+def test_small_late_segments_are_still_called_late():
+    rows = pd.DataFrame({"scenario": "a", "segment": states.OPEN_STATES[:3], "loans": [900, 8, 6]})
+    assert pool_small_segments(rows).values.tolist() == [["a", "current", 900], ["a", POOLED_LATE, 14]]
+
+
+def test_a_stress_scenario_alone_is_no_expected_loss():
+    assert not Scenarios(["Severely Adverse"], {}, {}, False).has_expectation
+    assert Scenarios(["Adverse", "Baseline"], {}, {}, False).has_expectation
+    assert Scenarios(["Down", "Up"], {}, {"Down": 0.5, "Up": 0.5}, False).has_expectation

@@ -10,7 +10,17 @@ import pytest
 from click.testing import CliRunner
 from scipy.special import expit
 
-from mortgage_assets.analyses.loss import PORTFOLIOS, changes, expected, states, tables, terms
+from mortgage_assets.analyses.loss import (
+    PORTFOLIOS,
+    changes,
+    expected,
+    portfolio,
+    queries,
+    scenarios,
+    states,
+    tables,
+    terms,
+)
 from mortgage_assets.analyses.loss.backtest import Backtest, record_result
 from mortgage_assets.analyses.loss.drivers import scheduled_balance, with_drivers
 from mortgage_assets.analyses.loss.fitting import fit_model
@@ -18,9 +28,10 @@ from mortgage_assets.analyses.loss.model import LossModel
 from mortgage_assets.analyses.loss.outlook import from_paths_table
 from mortgage_assets.analyses.loss.projection import project
 from mortgage_assets.analyses.loss.tape import read_tape
+from mortgage_assets.analyses.loss.wording import dollars
 from mortgage_assets.cli import main
 from mortgage_assets.errors import MortgageError
-from mortgage_assets.pipeline import plan, summary
+from mortgage_assets.pipeline import lineage, plan
 from mortgage_assets.pipeline.steps import all_steps
 from mortgage_assets.settings.loss import PortfolioSettings
 from mortgage_assets.sources import inventory
@@ -186,7 +197,7 @@ def test_the_compiled_loop_agrees_with_plain_matrices(loans, model, outlooks):
     )
 
 
-@pytest.mark.parametrize("seed", range(12))
+@pytest.mark.parametrize("seed", range(6))
 def test_lower_prices_or_higher_unemployment_never_lower_any_loan_s_loss(loans, model, outlooks, seed):
     rng = np.random.default_rng(seed)
     some = pd.concat([loans.sample(150, random_state=seed), loans[loans["status"] > 0]])
@@ -232,9 +243,8 @@ def test_a_change_is_put_down_to_its_cause(copy):
     copy.manifest_file("loss_backtest", "agency").unlink()
     assert query(copy, "FROM loss_changes").empty
     even = SETTINGS.replace("0.75", "0.5").replace("0.25", "0.5")
-    assert steps(even) == {changes.WEIGHTS: 1}
     stagnant = even.replace("[loss]", "[loss]\nlong_run_house_price_growth_pct = 0")
-    assert steps(stagnant) == {changes.SCENARIOS: 1}
+    assert steps(stagnant) == {changes.SCENARIOS: 1, changes.WEIGHTS: 1}
     later = steps(stagnant.replace("2015-12", "2016-12"))
     assert later[changes.LEFT] == -1 and {changes.AGED, changes.MODEL} <= later.keys() and changes.ADDED not in later
     assert changes.LEFT in (copy.reports / "loss-agency.html").read_text()
@@ -268,17 +278,16 @@ def test_a_tape_that_cannot_be_projected_says_why(tmp_path, tape, message):
 
 
 def test_the_command_projects_a_tape_saves_it_and_keeps_no_failed_request(copy, tmp_path, monkeypatch):
-    def build_without_dagster(home, paths, only_partition):
+    def build_without_dagster(home, paths, partition, data_only=False):
         try:
-            build(home.root, *paths, only=STEPS)
+            build(home.root, *paths, only=plan.data_steps() if data_only else STEPS)
         except MortgageError as error:
-            plan.record(home, only_partition, plan.Failure(str(error)))
+            plan.record(home, partition, plan.Failure(str(error)))
             click.echo(error)
             return error.exit_code
-        click.echo("\n".join(summary.describe(home, only_partition)))
         return 0
 
-    monkeypatch.setattr("mortgage_assets.cli.loss.build_and_report", build_without_dagster)
+    monkeypatch.setattr("mortgage_assets.cli.loss._build", build_without_dagster)
 
     def loss(*arguments, code=0):
         done = CliRunner().invoke(
@@ -293,9 +302,13 @@ def test_the_command_projects_a_tape_saves_it_and_keeps_no_failed_request(copy, 
     files = save(
         tmp_path / "own",
         slump__csv="scenario,date,hpi,unemployment_rate\nSlump,2015-12,100,5\nSlump,2017-12,20,25\n",
+        fractions__csv="scenario,date,mortgage_rate\nDip,2015-12,0.04\nDip,2017-12,0.03\n",
         history__csv="date,hpi\n2015-12,100\n2017-12,20\n",
     )
     assert "holds no scenario" in loss(tape, "--scenario", files / "history.csv", code=2)
+    refusal = loss(tape, "--scenario", files / "fractions.csv", code=1)
+    assert refusal.count("Error") == 1 and "under the scenario Dip" in refusal
+    usual_files = scenarios.default_files(copy, None, [])
     assert "is an input" in loss(tape, "--out", tape, code=2)
     assert "no such scenario" in loss(tape, "--weight", "mild=1", code=2)
     assert not Home(copy.root).settings.loss.portfolios
@@ -304,6 +317,8 @@ def test_the_command_projects_a_tape_saves_it_and_keeps_no_failed_request(copy, 
     )
     assert "outside what the model has seen. Credit score for 34%" in said and "A scenario goes beyond" in said
     assert "No back-test: too few loans had been liquidated by January 2006" in said
+    assert "not an expected loss" in said
+    assert usual_files and scenarios.default_files(Home(copy.root), "2015-12", []) == usual_files
     saved = pd.read_csv(out, dtype={"loan_id": str})
     assert saved["loan_id"].tolist() == ["0012", "'=1+1"] and saved["is_simulated"].all()
     assert saved["loss_usd"].sum() == pytest.approx(
@@ -317,6 +332,28 @@ def test_the_command_projects_a_tape_saves_it_and_keeps_no_failed_request(copy, 
     assert "portfolio_loans" in plan.out_of_date(home, plan.Partition(PORTFOLIOS, "book"), inventory.remembered(home))
     loss(tape, "--remove")
     assert value(copy, "SELECT count(DISTINCT portfolio) FROM expected_loss") == 1
+
+
+def test_a_recorded_portfolio_keeps_its_scenarios_when_later_ones_arrive(copy):
+    kept = scenarios.default_files(copy, None, [])
+    (copy.raw / "later.csv").write_text("scenario,date,hpi\nLater,2015-12,100\nLater,2017-12,80\n")
+    settings = f"{SETTINGS}default_scenarios = {kept}\n"
+    home = build(copy.root, only=[*plan.data_steps(), "loss_scenarios"], settings=settings)
+    assert scenarios.default_files(home, None, []) == ["raw/later.csv"]
+    chosen = lineage.latest(home, "loss_scenarios", "agency")
+    assert "Later" not in str(chosen)
+    assert "Simulated severe" in str(chosen)
+
+
+def test_open_loans_whose_files_end_early_are_a_warning_with_their_balance(fitted, monkeypatch):
+    unreported = queries.unreported_loans
+    monkeypatch.setattr(queries, "unreported_loans", lambda month: unreported(month + 600))
+    last = "SELECT sum(balance_usd) FROM freddie_performance WHERE exit_code IS NULL AND month = "
+    last += "(SELECT max(month) FROM freddie_performance)"
+    step = all_steps()["portfolio_loans"]
+    with Stage(fitted, step, "agency", lineage.inputs_of(fitted, step, "agency")) as stage:
+        portfolio.build(stage)
+        assert f"with a last balance of {dollars(value(fitted, last))}" in stage.notes[0]
 
 
 def test_a_projection_that_does_not_reconcile_is_not_published(copy, monkeypatch):

@@ -24,7 +24,7 @@ _STEPS = (
         tables=(tables.LOSS_SCENARIOS,),
         reads_all=("economy", "histories"),
         files=f"{_HERE}.request:scenario_hashes",
-        settings=("loss.portfolios",),
+        settings=("loss.portfolios", "loss.what_if_scenarios"),
     ),
     Step(
         "loss_date",
@@ -47,6 +47,7 @@ _STEPS = (
         reads_all=("histories",),
         files=f"{_HERE}.request:tape_hash",
         settings=("loss.portfolios",),
+        warnings={"open_loans_are_reported": "No agency loan's files end before the as-of month while it is open"},
     ),
     Step(
         "loss_sample",

@@ -5,10 +5,12 @@ from itertools import pairwise
 import duckdb
 import pandas as pd
 
+from mortgage_assets.analyses.loss.states import CURRENT, OPEN_STATES
 from mortgage_assets.analyses.loss.tables import LOSS_MEASURES
 
 FEWEST_LOANS = 10
 POOLED = "Smaller segments, pooled"
+POOLED_LATE = "Late or REO, pooled"
 SCORE_EDGES = (620, 660, 700, 740, 780)
 LTV_EDGES = (60, 80, 90, 100)
 
@@ -60,5 +62,11 @@ def pool_small_segments(rows: pd.DataFrame) -> pd.DataFrame:
     if small.sum() < FEWEST_LOANS:
         small = sizes.iloc[: len(small) + 1]
     is_small = rows["segment"].isin(small.index)
-    pooled = rows[is_small].assign(segment=POOLED).groupby(["scenario", "segment"], as_index=False).sum()
+    is_all_late = small.index.isin(OPEN_STATES[CURRENT + 1 :]).all()
+    pooled = (
+        rows[is_small]
+        .assign(segment=POOLED_LATE if is_all_late else POOLED)
+        .groupby(["scenario", "segment"], as_index=False)
+        .sum()
+    )
     return pd.concat([rows[~is_small], pooled]).sort_values("scenario", kind="stable")

@@ -9,6 +9,7 @@ import pandas as pd
 from mortgage_assets.analyses.loss import states, terms
 from mortgage_assets.analyses.loss.backtest import Backtest
 from mortgage_assets.analyses.loss.experience import Outside
+from mortgage_assets.analyses.loss.fitting import RARE_SHARE
 from mortgage_assets.analyses.loss.model import LossModel
 from mortgage_assets.analyses.loss.outlook import LongRun
 from mortgage_assets.report import charts
@@ -31,7 +32,8 @@ def economy(paths: pd.DataFrame, ending: LongRun) -> Iterator[Block]:
         f"After a scenario ends, house prices grow {ending.house_price_growth_pct:.1f}% a year from its last level. "
         f"Over {ending.reversion_months} months, national unemployment moves in a straight line to "
         f"{ending.unemployment_pct[0]:.1f}% and the mortgage rate to {ending.mortgage_rate_pct:.1f}%. A state with no "
-        "path of its own takes the national change in prices, and keeps its gap to national unemployment."
+        "path of its own takes the national change in prices, and keeps its gap to national unemployment. "
+        "The charts show the scenarios' own months. Loans respond to house prices two months later, as in the fit."
     )
     national = paths[(paths["area"] == NATION) & (paths["months_ahead"] <= CHARTED_MONTHS)]
     x = charts.number("months_ahead", "Months ahead")
@@ -53,7 +55,9 @@ def backtest(rows: pd.DataFrame, result: Backtest | None) -> Iterator[Block]:
     yield (
         "The model is given the economy as it turned out and as since revised, so this tests the model and not a "
         "forecast. The plain Markov forecast repeats the transition rates and severity of the previous 12 months. "
-        "Loans that were later repurchased or sold as reperforming count only until then."
+        "Loans that were later repurchased or sold as reperforming count only until then. Where a history ends at "
+        "foreclosure, as Fannie Mae's do, the loss is dated then and not at the later sale, and a property that was "
+        "already REO at the start is in neither the projected nor the actual loss."
     )
     rows = rows.assign(series=rows["series"].map(_SERIES)).sort_values(["series", "month"])
     for measure, title in (("default_usd", "defaults"), ("prepaid_usd", "prepayments"), ("loss_usd", "loss")):
@@ -75,6 +79,12 @@ def model(fitted: LossModel, outside: list[Outside]) -> Iterator[Block]:
         f"{fitted.resolved_severity:.1%} without the allowance for unresolved defaults. The `loss_coefficients` view "
         "has every equation."
     )
+    from_reo = fitted.moves[states.REO][states.LIQUIDATES]
+    if from_reo and not from_reo.events:
+        yield (
+            "The histories show no sale from REO, as when they end at foreclosure. An REO loan on a tape is therefore "
+            "liquidated at the pace of loans 180 or more days late, and does not cure."
+        )
     for move, term, title in _CURVES:
         equation = fitted.moves[states.CURRENT][move]
         if equation and term.name in equation.slopes and term.name in fitted.ranges:
@@ -89,13 +99,18 @@ def model(fitted: LossModel, outside: list[Outside]) -> Iterator[Block]:
     columns = {
         "factor": ("Factor", "{}"),
         "scenario": ("When", "{}"),
-        "low": ("Seen from", "{:,g}"),
-        "high": ("Seen to", "{:,g}"),
+        "low": ("Lower bound", "{:,g}"),
+        "high": ("Upper bound", "{:,g}"),
         "share": ("Balance outside", "{:.1%}"),
     }
+    yield (
+        f"The bounds below hold at least {1 - 2 * RARE_SHARE:.1%} of the histories' loan-months. They are rounded "
+        "outward, so they need not be values that any loan had."
+    )
     yield Grid("The portfolio against the range of the histories", ranges, columns, is_folded=True)
     yield (
         "A CECL estimate also needs your own judgment of the forecast period, qualitative adjustments for how your "
         "loans and servicing differ from the agencies', and an independent validation. Every loan is projected as "
-        "fixed-rate and fully amortizing. Modification costs are left out, and losses are dated at liquidation."
+        "fixed-rate and fully amortizing. Modification costs are left out, and losses are dated at liquidation: "
+        "the sale, or the foreclosure where the histories end there."
     )

@@ -25,7 +25,8 @@ class Outside:
     """Of the balance, that beyond `low` or `high`."""
 
     def __str__(self) -> str:
-        return f"{self.factor} for {self.share:.0%} of the balance (seen: {self.low:,g} to {self.high:,g})"
+        bounds = f"{self.low:,g} to {self.high:,g}"
+        return f"{self.factor} for {self.share:.0%} of the balance (the histories, rounded outward: {bounds})"
 
 
 class Experience:

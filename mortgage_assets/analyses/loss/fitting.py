@@ -1,5 +1,7 @@
 """Fit the transition and severity equations on a weighted sample of monthly moves."""
 
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 from scipy.linalg import block_diag
@@ -22,6 +24,8 @@ FEWEST_SALES = 20
 """Severity varies by about 25 points from sale to sale, so fewer leave even its mean unsure by over 10 points."""
 FEWEST_EVENTS_FOR_SLOPES = 50
 MARKOV_WINDOW_MONTHS = 12
+ASSUMED_MONTHS_TO_SALE = 12
+"""The mean wait for a liquidation, where the histories show none from 180 days late or from REO."""
 
 # Priors, as standard deviations in log-odds. They matter only where events are few.
 RISE_SD = 0.2
@@ -83,7 +87,7 @@ def fit_model(sample: pd.DataFrame, history: History, until: int) -> LossModel:
     weights = sales["weight"] * sales["balance_usd"]
     allowance = _allowance_for_unresolved(sales, ordinary, until)
     return LossModel(
-        moves=moves,
+        moves=with_way_out(moves),
         destinations=_destinations(ordinary),
         severity=_fit_severity(sales, weights * allowance, usual),
         usual=usual,
@@ -94,6 +98,22 @@ def fit_model(sample: pd.DataFrame, history: History, until: int) -> LossModel:
         mean_severity=float(np.average(sales["severity"], weights=weights * allowance)),
         resolved_severity=float(np.average(sales["severity"], weights=weights)),
     )
+
+
+def with_way_out(moves: list[list[Equation | None]]) -> list[list[Equation | None]]:
+    """The moves, with a liquidation for each state of default that the histories never show one from.
+
+    A loan there would otherwise never lose anything. Histories that end at foreclosure have no REO months, so an REO
+    loan is then liquidated at the pace of those 180 or more days late, and cannot cure.
+    """
+    moves = [list(equations) for equations in moves]
+    assumed = Equation(float(logit(1 / ASSUMED_MONTHS_TO_SALE)))
+    late = moves[states.LATE_180]
+    if not late[states.LIQUIDATES] and not late[states.WORSENS]:
+        late[states.LIQUIDATES] = assumed
+    if not moves[states.REO][states.LIQUIDATES]:
+        moves[states.REO][states.LIQUIDATES] = replace(late[states.LIQUIDATES] or assumed, events=0)
+    return moves
 
 
 def plain_markov(sample: pd.DataFrame, until: int) -> LossModel:

@@ -110,6 +110,14 @@ def _rate_path(now: float, path: pd.Series, long_run_level: float, reversion_mon
     return np.interp(_AHEAD, [*months, months[-1] + reversion_months], [now, *future, long_run_level])
 
 
+def _without_lag(prices: np.ndarray) -> np.ndarray:
+    """Each month's own prices over the as-of month's. The last months go on at the same growth."""
+    growth = prices[:, -1:] / prices[:, -2:-1]
+    last_months = prices[:, -1:] * growth ** np.arange(1, PRICE_LAG_MONTHS + 1)
+    levels = np.hstack([prices[:, PRICE_LAG_MONTHS:], last_months])
+    return np.asarray(levels / levels[:, :1])
+
+
 def paths_table(outlooks: dict[str, Outlook]) -> pd.DataFrame:
     """The rows of `scenario_paths`."""
     return pd.concat(
@@ -118,7 +126,8 @@ def paths_table(outlooks: dict[str, Outlook]) -> pd.DataFrame:
                 "scenario": name,
                 "area": np.repeat(AREAS, len(_AHEAD)),
                 "months_ahead": np.tile(_AHEAD, len(AREAS)),
-                "house_prices": outlook.prices.ravel(),
+                "house_prices": _without_lag(outlook.prices).ravel(),
+                "lagged_house_prices": outlook.prices.ravel(),
                 "unemployment_pct": outlook.unemployment.ravel(),
                 "mortgage_rate_pct": np.tile(outlook.mortgage_rate, len(AREAS)),
             }
@@ -133,7 +142,7 @@ def from_paths_table(paths: pd.DataFrame) -> dict[str, Outlook]:
     for name, rows in paths.groupby("scenario"):
         prices, unemployment, rates = (
             rows[column].to_numpy().reshape(len(AREAS), -1)
-            for column in ("house_prices", "unemployment_pct", "mortgage_rate_pct")
+            for column in ("lagged_house_prices", "unemployment_pct", "mortgage_rate_pct")
         )
         outlooks[str(name)] = Outlook(prices, unemployment, rates[0])
     return outlooks

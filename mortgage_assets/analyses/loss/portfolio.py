@@ -12,6 +12,7 @@ from mortgage_assets.analyses.loss.upstream import (
     in_batches,
     requested,
 )
+from mortgage_assets.analyses.loss.wording import loans_with_balance
 from mortgage_assets.errors import UsageError
 from mortgage_assets.sources.economy.history import month_name
 from mortgage_assets.warehouse.stage import Stage
@@ -52,12 +53,12 @@ def _write_agency_loans(stage: Stage, as_of: int) -> Portfolio:
     balance = 0.0
     late_under_relief = 0
     ended_early = 0
+    ended_early_usd = 0.0
     with stage.writer(PORTFOLIO_LOANS) as write:
         for connection in each_vintage(stage):
-            ended_early += connection.sql(
-                f"""SELECT count(*) FROM originations JOIN outcomes USING (loan_id)
-                WHERE exit_at IS NULL AND last_row_at = cutoff_at AND cutoff_month < {queries.as_date(as_of)}"""
-            ).fetchall()[0][0]
+            unreported, unreported_usd = connection.sql(queries.unreported_loans(as_of)).fetchall()[0]
+            ended_early += unreported
+            ended_early_usd += unreported_usd
             for loans in in_batches(connection.sql(queries.open_loans(as_of))):
                 write(loans)
                 count += len(loans)
@@ -67,11 +68,12 @@ def _write_agency_loans(stage: Stage, as_of: int) -> Portfolio:
         raise UsageError(
             f"No agency loan in the home is open in {month_name(as_of)}. Choose another month with --as-of."
         )
-    if ended_early:
-        stage.notes.append(
-            f"Left out: {ended_early:,} loans whose files end before {month_name(as_of)} while they are still open. "
-            "Download the same release of every vintage."
-        )
+    stage.check(
+        "open_loans_are_reported",
+        not ended_early,
+        f"Left out, so the loss is too low: {loans_with_balance(ended_early, ended_early_usd, ended_early)}, "
+        f"still open when the files end before {month_name(as_of)}. Download the same release of every vintage.",
+    )
     if late_under_relief:
         stage.notes.append("Loans that are behind under forbearance or disaster relief start as 30 days late.")
     return Portfolio(count, balance, "", True, has_simulated_histories(stage))

@@ -47,4 +47,13 @@ def open_loans(month: int) -> str:
         FROM p JOIN originations AS o USING (loan_id) ORDER BY loan_id"""
 
 
+def unreported_loans(month: int) -> str:
+    """The count and last balance of the loans that are still open when their files end, before a month."""
+    return f"""
+        SELECT count(*), coalesce(sum(p.balance_usd::DECIMAL(18, 2)), 0)::DOUBLE
+        FROM originations AS o JOIN outcomes USING (loan_id)
+        LEFT JOIN performance AS p ON p.loan_id = o.loan_id AND p.month = o.cutoff_month
+        WHERE exit_at IS NULL AND last_row_at = cutoff_at AND o.cutoff_month < {as_date(month)}"""
+
+
 LAST_MONTH = f"SELECT {as_number('max(cutoff_month)')} FROM originations"

@@ -10,7 +10,7 @@ from mortgage_assets.analyses.loss.changes import HEADLINE, LATEST, NEGLIGIBLE_U
 from mortgage_assets.analyses.loss.expected import Findings
 from mortgage_assets.analyses.loss.model import LossModel
 from mortgage_assets.analyses.loss.portfolio import Portfolio
-from mortgage_assets.analyses.loss.scenarios import Scenarios
+from mortgage_assets.analyses.loss.scenarios import NO_EXPECTATION, Scenarios
 from mortgage_assets.analyses.loss.upstream import as_of_month, result_of
 from mortgage_assets.analyses.loss.wording import dollars
 from mortgage_assets.report import charts
@@ -71,6 +71,12 @@ def build(stage: Stage) -> None:
 
 def _lifetime(totals: pd.DataFrame, scenarios: Scenarios) -> Answer:
     row = totals.loc[scenarios.headline]
+    if not scenarios.has_expectation:
+        return Answer(
+            f"What would the portfolio lose over its life under {scenarios.headline}?",
+            f"{dollars(row['loss_usd'])}, or {row['loss_rate']:.2%}",
+            f"Discounted at the note rates, it is {dollars(row['discounted_loss_usd'])}. {NO_EXPECTATION}",
+        )
     under = "Under your scenario weights" if scenarios.weights else f"Under {scenarios.headline}"
     return Answer(
         "What is the portfolio expected to lose over its life?",

@@ -1,5 +1,6 @@
 """Choose a portfolio's scenarios, their weights, and the month that it is projected from."""
 
+import re
 from dataclasses import dataclass
 
 import pandas as pd
@@ -15,6 +16,7 @@ from mortgage_assets.analyses.loss.upstream import (
     result_of,
 )
 from mortgage_assets.errors import MortgageError, UsageError, nearest
+from mortgage_assets.sources import inventory
 from mortgage_assets.sources.economy.files import economic_members
 from mortgage_assets.sources.economy.history import AREAS, WHERE_TO_GET, History, month_name, to_months
 from mortgage_assets.sources.economy.tables import (
@@ -26,10 +28,13 @@ from mortgage_assets.sources.economy.tables import (
     NATION,
     UNEMPLOYMENT,
 )
+from mortgage_assets.warehouse.home import Home
 from mortgage_assets.warehouse.stage import Stage
 
 REVERSION_ONLY = "Long-run average"
 """The scenario of a home that has none."""
+NO_EXPECTATION = "No scenario is a baseline by name, so this is not an expected loss. Add one, or give --weight."
+_BASELINE = re.compile(r"base|central|expected|most.likely", re.IGNORECASE)
 USUAL_DELAY_MONTHS = 3
 LONGEST_DELAY_MONTHS = 12
 """A series may end this long before the as-of month. Its last value is then carried forward."""
@@ -51,7 +56,12 @@ class Scenarios:
         """What the report leads with: the weighted average, else a baseline, else the first scenario."""
         if self.weights:
             return WEIGHTED
-        return next((name for name in self.names if "base" in name.lower()), self.names[0])
+        return next((name for name in self.names if _BASELINE.search(name)), self.names[0])
+
+    @property
+    def has_expectation(self) -> bool:
+        """Whether the headline is an expected loss, and not the loss under one what-if."""
+        return self.headline in (WEIGHTED, REVERSION_ONLY) or bool(_BASELINE.search(self.headline))
 
     @property
     def headline_weights(self) -> dict[str, float]:
@@ -61,7 +71,13 @@ class Scenarios:
 def build(stage: Stage) -> None:
     settings = requested(stage)
     points = stage.inputs.read(ECONOMIC_SCENARIOS)
-    points = _from_files(stage, points) if settings.scenarios else _latest(stage, points, settings.as_of)
+    if settings.scenarios:
+        points = _from_files(stage, points, settings.scenarios)
+    elif settings.default_scenarios is not None:
+        points = _latest(_from_files(stage, points, settings.default_scenarios), settings.as_of, stage.notes)
+    else:
+        shared = _without_what_ifs(stage.home, points, stage.settings.loss.what_if_scenarios)
+        points = _latest(shared, settings.as_of, stage.notes)
     for name, path in points.groupby("scenario"):
         if fault := _fault(str(name), path):
             raise MortgageError(fault)
@@ -79,21 +95,53 @@ def build(stage: Stage) -> None:
         )
     stage.write(LOSS_SCENARIOS, points[LOSS_SCENARIOS.names[1:]])
     are_simulated = bool(points["is_simulated"].any())
-    stage.keep(Scenarios(names, starts, match_weights(settings.weights, names), are_simulated))
+    scenarios = Scenarios(names, starts, match_weights(settings.weights, names), are_simulated)
+    if not scenarios.has_expectation:
+        stage.notes.append(f"The headline is the loss under {scenarios.headline}. {NO_EXPECTATION}")
+    stage.keep(scenarios)
     stage.facts["is_simulated"] = are_simulated or has_simulated_histories(stage)
 
 
-def _from_files(stage: Stage, points: pd.DataFrame) -> pd.DataFrame:
+def default_files(home: Home, as_of: str | None, notes: list[str]) -> list[str]:
+    """The stored names of the files whose scenarios a portfolio would take today, if it names none.
+
+    Args:
+        home: A home whose economic data is built.
+        as_of: The month asked for, if any.
+        notes: Receives a sentence for each scenario that cannot be run.
+    """
+    shared = _without_what_ifs(home, home.read(ECONOMIC_SCENARIOS), home.settings.loss.what_if_scenarios)
+    contents = set(_latest(shared, as_of, notes)["content"])
+    return sorted({name for name, content in input_contents(home) if content in contents})
+
+
+def input_contents(home: Home) -> list[tuple[str, str]]:
+    """The stored name of each input file, with each content that it holds."""
+    members = inventory.remembered(home).members
+    return [(inventory.stored_name(home, home.root / member.path), member.content) for member in members]
+
+
+def _without_what_ifs(home: Home, points: pd.DataFrame, what_ifs: list[str]) -> pd.DataFrame:
+    contents = [content for name, content in input_contents(home) if name in what_ifs]
+    return points[~points["content"].isin(contents)]
+
+
+def _from_files(stage: Stage, points: pd.DataFrame, files: list[str]) -> pd.DataFrame:
     contents = []
-    for name in requested(stage).scenarios:
+    for name in files:
+        if not (stage.home.root / name).is_file():
+            raise MortgageError(f"The scenario file {name} is gone. Put it back, or choose again with `mortgage loss`.")
         own = [member.content for member in economic_members(stage.home.root / name, stage.folder)]
         if not points["content"].isin(own).any():
-            raise MortgageError(f"The scenario file {name} is not among the home's inputs. Give it to `mortgage run`.")
+            raise MortgageError(
+                f"The scenarios of {name} are not in the home's economic data. Correct any error in that data, and "
+                "give the file to `mortgage loss --scenario`."
+            )
         contents += own
     return points[points["content"].isin(contents)]
 
 
-def _latest(stage: Stage, points: pd.DataFrame, as_of: str | None) -> pd.DataFrame:
+def _latest(points: pd.DataFrame, as_of: str | None, notes: list[str]) -> pd.DataFrame:
     """The usable scenarios that start at the as-of month, else those that start last. Real ones come first."""
     if not points["is_simulated"].all():
         points = points[~points["is_simulated"]]
@@ -101,7 +149,7 @@ def _latest(stage: Stage, points: pd.DataFrame, as_of: str | None) -> pd.DataFra
     usable = points[~points["scenario"].isin(faults)]
     if usable.empty:
         return points
-    stage.notes += [f"Left out: {fault}" for fault in faults.values()]
+    notes += [f"Left out: {fault}" for fault in faults.values()]
     starts = to_months(usable["start_month"])
     is_at_as_of = starts == (to_months(as_of) if as_of else starts.max())
     return usable[is_at_as_of if is_at_as_of.any() else starts == starts.max()]

@@ -1,4 +1,4 @@
-"""The tables of a portfolio's loss projection. A default is a liquidation: a sale of the property or the note."""
+"""The tables of a portfolio's loss projection. A default is a liquidation."""
 
 from mortgage_assets.analyses.loss.states import OPEN_STATES
 from mortgage_assets.sources.economy.tables import ECONOMIC_SCENARIOS
@@ -142,7 +142,8 @@ SCENARIO_PATHS = Table(
         _SCENARIO,
         text("area", "US or a state's postal code"),
         small("months_ahead", "Months after the as-of month"),
-        number("house_prices", "House prices two months earlier, over the same at the as-of month"),
+        number("house_prices", "House prices over those of the as-of month"),
+        number("lagged_house_prices", "What the model uses: prices two months earlier, over the same at the start"),
         number("unemployment_pct", "Unemployment rate"),
         number("mortgage_rate_pct", "Market mortgage rate"),
     ),

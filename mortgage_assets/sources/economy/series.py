@@ -54,16 +54,24 @@ def build(stage: Stage) -> None:
 
 
 def _describe(row: pd.Series) -> str:
-    return f"{row['file']} gives {row['value']:g} for {row['series']} in {row['area']} on {row['date']:%Y-%m-%d}"
+    series = row["series"]
+    if row["scenario"] and row["measure"] in MEASURE_WORDS:
+        series = f"{MEASURE_WORDS[row['measure']]} under the scenario {row['scenario']}"
+    return f"{row['file']} gives {row['value']:g} for {series} in {row['area']} on {row['date']:%Y-%m-%d}"
 
 
-def _check_values(stage: Stage, rows: pd.DataFrame) -> None:
-    fault = ""
+def implausible_value(rows: pd.DataFrame) -> str:
+    """A sentence on a value that cannot be right, among rows of `read_file` with their `file`; empty if none is."""
     for measure, (low, high) in PLAUSIBLE.items():
         odd = rows[(rows["measure"] == measure) & ~rows["value"].between(low, high)]
         if len(odd):
             advice = "Give the index's level, not its change" if measure == HOUSE_PRICES else "Write 6.5% as 6.5"
-            fault = f"{_describe(odd.iloc[0])}, which is not plausible. {advice}."
+            return f"{_describe(odd.iloc[0])}, which is not plausible. {advice}."
+    return ""
+
+
+def _check_values(stage: Stage, rows: pd.DataFrame) -> None:
+    fault = implausible_value(rows)
     stage.check("plausible_values", not fault, fault)
     twice = rows[rows.duplicated(["content", "series", "area", "scenario", "date"])]
     fault = f"{_describe(twice.iloc[0])}, and another value too. Keep one." if len(twice) else ""
