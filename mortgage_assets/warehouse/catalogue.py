@@ -2,6 +2,7 @@
 
 import glob
 from collections.abc import Iterable
+from functools import cache
 from pathlib import Path
 
 import duckdb
@@ -34,6 +35,27 @@ def connect(reader: Reader, *tables: Table, key: str = "*") -> duckdb.DuckDBPyCo
     connection.execute("SET enable_progress_bar = false")
     add_views(connection, reader, tables, key)
     return connection
+
+
+def connect_briefly() -> duckdb.DuckDBPyConnection:
+    """A connection for queries of small files, which must create nothing: its database is shared and cannot spill."""
+    connection = _shared_database().cursor()
+    connection.execute("SET enable_progress_bar = false")
+    return connection
+
+
+@cache
+def _shared_database() -> duckdb.DuckDBPyConnection:
+    """Starting a database takes longer than checking a small table."""
+    return duckdb.connect(
+        config={
+            "threads": 1,
+            "memory_limit": machine.DUCKDB_MEMORY,
+            "temp_directory": "",
+            "enable_external_file_cache": False,
+            "autoinstall_known_extensions": False,
+        }
+    )
 
 
 def add_views(connection: duckdb.DuckDBPyConnection, reader: Reader, tables: Iterable[Table], key: str = "*") -> None:

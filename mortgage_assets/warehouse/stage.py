@@ -16,7 +16,7 @@ from mortgage_assets.errors import MortgageError
 from mortgage_assets.settings import Settings
 from mortgage_assets.settings.study import StudySettings
 from mortgage_assets.warehouse import gates, publishing
-from mortgage_assets.warehouse.catalogue import connect, scan
+from mortgage_assets.warehouse.catalogue import connect, connect_briefly, scan
 from mortgage_assets.warehouse.declared import Guarded, Inputs, UndeclaredRead, declared_values
 from mortgage_assets.warehouse.finding import FINDINGS, Finding, Severity
 from mortgage_assets.warehouse.gates import Check
@@ -27,6 +27,9 @@ from mortgage_assets.warehouse.parquet import Rows, parquet_writer
 from mortgage_assets.warehouse.schema import Table
 from mortgage_assets.warehouse.step import EVERY_SETTING, STUDIES, Step
 from mortgage_assets.warehouse.storage import digest, file_hash
+
+SMALL_TABLE_ROWS = 50_000
+"""Up to here a table is checked on one thread, and in far less memory than DuckDB may use."""
 
 
 class GateError(MortgageError):
@@ -211,7 +214,8 @@ class Stage:
             raise GateError((f"{self.origin}: " if self.origin else "") + "\n  ".join(failed))
 
     def _check_schemas(self, rows: dict[str, int]) -> None:
-        with connect(self.inputs) as connection:
+        is_small = max(rows.values(), default=0) <= SMALL_TABLE_ROWS
+        with connect_briefly() if is_small else connect(self.inputs) as connection:
             for asset in self.step.assets:
                 mine = [t for t in self.staged if (t.name if t.name in self.step.also else self.step.name) == asset]
                 if not mine:
