@@ -3,7 +3,7 @@
 import importlib
 from copy import copy
 from dataclasses import asdict, replace
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
@@ -107,7 +107,7 @@ class Boosted(Estimator):
 
     @cached_property
     def forest(self) -> Forest:
-        return cut_up(self.booster_, self.encoder_.owners)
+        return _forest_of(self.library, LIBRARIES[self.library].dump(self.booster_), tuple(self.encoder_.owners))
 
     def baseline(self, reference: pd.DataFrame, weights: np.ndarray | None = None) -> Json:
         return {"pattern_counts": pack(count_patterns(self.forest, self.encoder_.encode(reference), weights))}
@@ -172,6 +172,12 @@ class Boosted(Estimator):
         model.intercept_ = stored.get("intercept", 0.0)
         model.booster_ = LIBRARIES[model.library].load(stored["native"])
         return model
+
+
+@lru_cache(maxsize=4)
+def _forest_of(library: str, native: str, owners: tuple[int, ...]) -> Forest:
+    """Several steps of a study read and explain the same booster, and cutting it up can take longer than fitting it."""
+    return cut_up(LIBRARIES[library].load(native), owners)
 
 
 def _penalized_log_loss(y: np.ndarray, weights: np.ndarray, intercept: float, penalty: Penalty) -> Objective:
