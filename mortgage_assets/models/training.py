@@ -1,5 +1,6 @@
 """The step that every credit model gets: fit, calibrate, verify and store."""
 
+from copy import deepcopy
 from dataclasses import dataclass
 from importlib.metadata import version
 
@@ -64,14 +65,16 @@ def _fit(
     return estimator, estimator.calibrate(stage, held_out, train.y[is_calibration], weights), held_out
 
 
-def predict_as_if(stage: Stage, model: Model, data: Dataset, penalty: PenaltySettings | None) -> pd.DataFrame:
+def predict_as_if(
+    stage: Stage, name: str, unfitted: Estimator, data: Dataset, penalty: PenaltySettings | None
+) -> pd.DataFrame:
     """The predictions that a model's step would store if the study had the features of `data` and this penalty.
 
-    The caller declares the `needs` and `settings` of the model's `CreditModel`.
+    `unfitted` comes from `Estimator.for_features`, and stays as it is. The caller declares the `needs` and `settings`
+    of the model's `CreditModel`.
     """
-    train = data.split("train")
-    estimator, calibration, held_out = _fit(stage, model.estimator.for_features(stage, train), train, penalty)
-    return _predictions(Model(model.name, data.study.features, [], estimator, calibration), data, held_out)
+    estimator, calibration, held_out = _fit(stage, deepcopy(unfitted), data.split("train"), penalty)
+    return _predictions(Model(name, data.study.features, [], estimator, calibration), data, held_out)
 
 
 def build(stage: Stage) -> None:

@@ -96,7 +96,8 @@ class GapPenalty:
         odds = np.exp(np.clip(standard_score / SMOOTHING, -FARTHEST, FARTHEST))
 
         def approvals(cut_off: float) -> np.ndarray:
-            return np.asarray(1 / (1 + odds * np.exp(-cut_off)))
+            odds_at_cut_off = np.exp(cut_off)
+            return np.asarray(odds_at_cut_off / (odds_at_cut_off + odds))
 
         def surplus(cut_off: float) -> float:
             return float(self._shares @ approvals(cut_off)) - self._approval_rate

@@ -9,7 +9,7 @@ import pytest
 from scipy.special import expit
 from sklearn.metrics import roc_auc_score
 
-from mortgage_assets.analyses.alternatives import step
+from mortgage_assets.analyses.alternatives import confirmation, step
 from mortgage_assets.analyses.alternatives.candidates import Candidate
 from mortgage_assets.analyses.alternatives.confirmation import Decided, compare
 from mortgage_assets.analyses.alternatives.search import Trial, finalists
@@ -112,6 +112,16 @@ def test_a_boosted_finalist_is_reproduced_too(built, tmp_path, monkeypatch, mode
     home = study(home.root, "own.csv", "alternatives", extra=SETTINGS + chosen["setting"])
     assert figures(home, model) == pytest.approx((chosen["test_auc"], chosen["test_air"]))
     assert chosen["air_gain"] > 0.03
+
+
+def test_a_finalist_that_the_study_has_fitted_is_not_fitted_again(built, tmp_path, monkeypatch):
+    trials = [Trial(Candidate("scorecard"), 0.8, 0.7, None), Trial(Candidate("xgboost"), 0.8, 0.9, None)]
+    monkeypatch.setattr(step, "_search", lambda *_: (trials, 0.8))
+    monkeypatch.delattr(confirmation, "predict_as_if")
+    home = rebuilt(built, tmp_path, "fairness.auc_tolerance = 0.02")
+    tested = query(home, "FROM alternatives WHERE candidate_model = 'xgboost'").iloc[0]
+    home = study(home.root, "own.csv", "bias_audit", extra=SETTINGS + tested["setting"])
+    assert figures(home, "xgboost") == pytest.approx((tested["test_auc"], tested["test_air"]))
 
 
 def test_a_written_answer_closes_the_concern(built, tmp_path):

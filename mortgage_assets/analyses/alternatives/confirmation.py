@@ -10,8 +10,9 @@ from mortgage_assets.analyses.alternatives.yardstick import MIN_AIR_GAIN, Yardst
 from mortgage_assets.analyses.policy import cutoffs
 from mortgage_assets.analyses.policy.decisions import Policy, Screening
 from mortgage_assets.analyses.policy.step import choose_cut_off, loans_of
+from mortgage_assets.models.estimator import Estimator
 from mortgage_assets.models.model import Model
-from mortgage_assets.models.predictions import Entry
+from mortgage_assets.models.predictions import Entry, load_predictions
 from mortgage_assets.models.training import predict_as_if
 from mortgage_assets.scoring.policy import DECLINE
 from mortgage_assets.stats.ranking import Estimate, delong
@@ -48,11 +49,34 @@ class Tested:
     """Why it is not confirmed; empty if it is."""
 
 
+class Refits:
+    """Candidates' predictions of every row, without repeating what the study or another candidate has done."""
+
+    def __init__(self, stage: Stage, data: Dataset, models: dict[str, Model]) -> None:
+        self._stage = stage
+        self._data = data
+        self._models = models
+        self._unfitted: dict[tuple[str, tuple[str, ...]], Estimator] = {}
+        """By model and removed features. Making one can take a whole search for its settings."""
+
+    def predictions(self, candidate: Candidate) -> pd.DataFrame:
+        """What the model's step would store with the candidate's setting."""
+        stage = self._stage
+        adopted = stage.study.fairness_penalty
+        present_penalty = adopted if adopted and adopted.model == candidate.model else None
+        if not candidate.removed and candidate.penalty == present_penalty:
+            return load_predictions(stage.inputs, stage.key)[candidate.model]
+        data = candidate.view_of(self._data)
+        kind = candidate.model, candidate.removed
+        if kind not in self._unfitted:
+            self._unfitted[kind] = self._models[candidate.model].estimator.for_features(stage, data.split("train"))
+        return predict_as_if(stage, candidate.model, self._unfitted[kind], data, candidate.penalty)
+
+
 def decide_as_adopted(
-    stage: Stage, data: Dataset, model: Model, candidate: Candidate, screening: Screening, is_illustrative: bool
+    stage: Stage, data: Dataset, model: Model, predictions: pd.DataFrame, screening: Screening, is_illustrative: bool
 ) -> Decided:
-    """What the study would decide on every row with the candidate's setting: same fit, calibration and policy."""
-    predictions = predict_as_if(stage, model, candidate.view_of(data), candidate.penalty)
+    """What the study's policy would decide on every row, if these were the model's predictions."""
     probability = predictions["probability"].to_numpy()
     held = np.flatnonzero(data.rows["is_calibration"])
     held_out = predictions["held_out_probability"].to_numpy()[held]

@@ -7,7 +7,7 @@ import pandas as pd
 
 from mortgage_assets.analyses.alternatives import findings, reporting, tables
 from mortgage_assets.analyses.alternatives.candidates import Candidate
-from mortgage_assets.analyses.alternatives.confirmation import Decided, Tested, compare, decide_as_adopted
+from mortgage_assets.analyses.alternatives.confirmation import Decided, Refits, Tested, compare, decide_as_adopted
 from mortgage_assets.analyses.alternatives.result import Searched
 from mortgage_assets.analyses.alternatives.search import FIRST_WEIGHT, Search, Trial, finalists, is_on_frontier
 from mortgage_assets.analyses.alternatives.shares import gap_shares
@@ -22,7 +22,7 @@ from mortgage_assets.models.fairness_penalty import Group, control_groups, known
 from mortgage_assets.models.folds import validation_folds
 from mortgage_assets.models.interface import CREDIT_MODELS, fitted_names
 from mortgage_assets.models.model import Model, read_model
-from mortgage_assets.models.training import load_fittable, predict_as_if
+from mortgage_assets.models.training import load_fittable
 from mortgage_assets.report.elements import capital
 from mortgage_assets.settings.fairness_penalty import PenaltySettings
 from mortgage_assets.stats.ranking import or_ones
@@ -160,9 +160,10 @@ def _confirm(stage: Stage, case: Case, chosen: list[Trial]) -> reporting.TestRes
     yardstick = case.yardstick(rows)
     present = Decided(case.scores.probability, case.approved).take(rows)
     auc = reference_auc = yardstick.auc(present.probability)
+    refits = Refits(stage, case.data, case.models)
     if chosen and case.present.penalty and case.review.is_fitted:
         # The tolerance is spent once. Otherwise each adoption would be followed by a demand for the next.
-        plain = predict_as_if(stage, case.models[case.present.model], case.data, None)
+        plain = refits.predictions(Candidate(case.present.model))
         reference_auc = max(auc, yardstick.auc(plain["probability"].to_numpy()[rows]))
     least_auc = reference_auc - stage.study.fairness.auc_tolerance
     tested: list[tuple[Trial, Tested]] = []
@@ -170,7 +171,8 @@ def _confirm(stage: Stage, case: Case, chosen: list[Trial]) -> reporting.TestRes
         model = case.models[trial.candidate.model]
         if any(bolder.candidate.model == model.name and not seen.air_gain.low > 0 for bolder, seen in tested):
             continue  # A gentler change to the same model would gain even less.
-        new = decide_as_adopted(stage, case.data, model, trial.candidate, case.screening, case.is_illustrative)
+        predictions = refits.predictions(trial.candidate)
+        new = decide_as_adopted(stage, case.data, model, predictions, case.screening, case.is_illustrative)
         result = compare(yardstick, present, new.take(rows), least_auc, case.review.subject in case.models)
         tested.append((trial, result))
         if not result.fault:
