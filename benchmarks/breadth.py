@@ -34,6 +34,7 @@ SIZES = {
     "large": ("2006-2009,2017-2022", 500_000, 10_000_000, 500_000, 15),
     "scale": ("2006-2009", 850_000, 25_000_000, 0, 15),
 }
+NATION = ("--lenders", 5000, "--tracts", 85_000)
 PYTHON = """
 import sys, pandas, mortgage_assets
 mortgage_assets.load_model("own", "xgboost", sys.argv[1]).score(pandas.read_csv(sys.argv[2]))
@@ -97,6 +98,7 @@ def main(size: str, folder: Path) -> None:
         2023,
         "--records",
         records,
+        *(NATION if size == "scale" else ()),
         "--lar",
         min(records, 50_000),
     )

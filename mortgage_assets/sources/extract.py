@@ -13,8 +13,9 @@ from mortgage_assets.sources.table.records import factors_of, with_derived_colum
 from mortgage_assets.sources.table.role_table import RoleTable, read_role_table
 from mortgage_assets.sources.table.understanding import read_sheet, understand, with_role
 from mortgage_assets.studies import protected
-from mortgage_assets.studies.dataset import NOT_PROVIDED, Attribute
+from mortgage_assets.studies.dataset import Attribute
 from mortgage_assets.studies.roles import ROLES
+from mortgage_assets.studies.roles.people import NOT_PROVIDED
 from mortgage_assets.warehouse.stage import Stage
 
 LEI_LENGTH = 20

@@ -8,7 +8,6 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from mortgage_assets.studies.features import Feature
-from mortgage_assets.studies.roles.people import NOT_PROVIDED as NOT_PROVIDED
 from mortgage_assets.studies.tables import STUDY_DATASET
 from mortgage_assets.warehouse.reader import Reader
 from mortgage_assets.warehouse.stage import Stage
@@ -112,7 +111,7 @@ class Dataset:
 
     @property
     def y(self) -> NDArray[np.bool_]:
-        """The outcome; ask for it only on labelled rows."""
+        """The outcome; ask for it only on labeled rows."""
         if self.rows["is_bad"].isna().any():
             raise ValueError("unlabelled rows have no outcome")
         return np.asarray(self.rows["is_bad"], dtype=bool)

@@ -9,9 +9,10 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from mortgage_assets.errors import UsageError, nearest
-from mortgage_assets.studies.dataset import NOT_PROVIDED, Attribute
-from mortgage_assets.studies.features import MIN_PEOPLE as MIN_PEOPLE
+from mortgage_assets.studies.dataset import Attribute
+from mortgage_assets.studies.features import MIN_PEOPLE
 from mortgage_assets.studies.roles.matching import phrase, roles_by_name
+from mortgage_assets.studies.roles.people import NOT_PROVIDED
 
 SMALL_GROUPS = "Other small groups"
 AGE_EDGES = [25, 35, 45, 55, 62]

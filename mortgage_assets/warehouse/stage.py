@@ -18,14 +18,14 @@ from mortgage_assets.settings.study import StudySettings
 from mortgage_assets.warehouse import gates, publishing
 from mortgage_assets.warehouse.catalogue import connect, connect_briefly, scan
 from mortgage_assets.warehouse.declared import Guarded, Inputs, UndeclaredRead, declared_values
-from mortgage_assets.warehouse.finding import FINDINGS, Finding, Severity
+from mortgage_assets.warehouse.finding import FINDINGS, Finding
 from mortgage_assets.warehouse.gates import Check
 from mortgage_assets.warehouse.home import Home
 from mortgage_assets.warehouse.manifest import Manifest
 from mortgage_assets.warehouse.ownership import claim
 from mortgage_assets.warehouse.parquet import Rows, parquet_writer
 from mortgage_assets.warehouse.schema import Table
-from mortgage_assets.warehouse.step import EVERY_SETTING, STUDIES, Step
+from mortgage_assets.warehouse.step import EVERY_SETTING, Step
 from mortgage_assets.warehouse.storage import digest, file_hash
 
 SMALL_TABLE_ROWS = 50_000
@@ -133,14 +133,7 @@ class Stage:
         with connect(self.inputs) as connection:
             self.write(table, connection.sql(f"FROM {scan(draft)} ORDER BY {', '.join(table.key)}"))
 
-    def check(
-        self,
-        name: str,
-        passed: bool | None,
-        message: str,
-        sample: list[dict[str, Any]] | None = None,
-        severity: Severity = "medium",
-    ) -> None:
+    def check(self, name: str, passed: bool | None, message: str, sample: list[dict[str, Any]] | None = None) -> None:
         """Record one of the step's gates or warnings. None means that it does not apply, and the message says why.
 
         A failed gate stops the step at once. A failed warning becomes a note.
@@ -151,14 +144,8 @@ class Stage:
         rows = (sample or [])[: gates.SAMPLE_ROWS]
         self.checks.append(Check(self.step.name, name, passed, message, name in self.step.gates, rows))
         self._stop_at_failed_gate()
-        if passed is False and self.step.family == STUDIES:  # TRANSITIONAL
-            self.finding(severity, name, message)
-        elif passed is False:
+        if passed is False:
             self.notes.append(message)
-
-    def finding(self, severity: Severity, code: str, message: str) -> None:  # TRANSITIONAL
-        row = {"step": self.step.name, "severity": severity, "code": code, "message": message}
-        self._findings.append(row | {"question": None, "effect": "remark", "remedy": None})
 
     def find(self, kind: Finding, **values: object) -> None:
         """Record a finding, with the values for its wording and remedy. If it has a rule, that check fails."""

@@ -7,8 +7,8 @@ import pandas as pd
 
 from mortgage_assets.analyses.disparities import rates
 from mortgage_assets.analyses.disparities.tables import EVERY_ROW, GROUP_CALIBRATION, PROXIED_DISPARITIES
-from mortgage_assets.analyses.disparities.wording import PROXIED
 from mortgage_assets.analyses.performance.segments import weights_at
+from mortgage_assets.models.fairness_penalty import PROXIED
 from mortgage_assets.settings.fairness import FairnessSettings
 from mortgage_assets.stats.proxied import proxied_rates
 from mortgage_assets.stats.ranking import ONE_SIDED_Z, Z, or_ones, two_sided_p

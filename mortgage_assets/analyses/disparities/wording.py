@@ -5,7 +5,7 @@ from typing import Any
 
 import pandas as pd
 
-from mortgage_assets.models.fairness_penalty import PROXIED as PROXIED
+from mortgage_assets.models.fairness_penalty import PROXIED
 from mortgage_assets.studies.features import MIN_PEOPLE
 from mortgage_assets.studies.roles.matching import is_of_second_person, roles_by_name
 

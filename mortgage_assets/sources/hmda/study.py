@@ -13,9 +13,10 @@ from mortgage_assets.sources.hmda import FIRST_MODERN_YEAR
 from mortgage_assets.sources.hmda.people import FREE_FORM, NOT_GIVEN
 from mortgage_assets.sources.hmda.tables import HMDA_APPLICATIONS, HMDA_SAMPLE
 from mortgage_assets.sources.interface import SOURCES
-from mortgage_assets.studies.dataset import NOT_PROVIDED, Population, Study
+from mortgage_assets.studies.dataset import Population, Study
 from mortgage_assets.studies.draft import Draft
 from mortgage_assets.studies.features import select_list
+from mortgage_assets.studies.roles.people import NOT_PROVIDED
 from mortgage_assets.warehouse.catalogue import connect
 from mortgage_assets.warehouse.reader import Reader
 from mortgage_assets.warehouse.schema import literal

@@ -36,7 +36,7 @@ class Lender:
     has_underwriting_system: bool = False
     has_fallout: bool = False
     lenders: int = 1
-    """More than one makes it a market of lenders, of which the dearer and stricter have more minority applicants."""
+    """Several make a market of lenders, of which the higher-priced and stricter have more minority applicants."""
     year: int = 2023
     tracts: int = TRACTS
 

@@ -23,6 +23,7 @@ from mortgage_assets.sources.table.values import refuse_unit_change
 from mortgage_assets.studies import findings, protected
 from mortgage_assets.studies.dataset import Dataset, Study
 from mortgage_assets.studies.draft import Draft
+from mortgage_assets.studies.features import MIN_PEOPLE
 from mortgage_assets.studies.roles.matching import is_of_second_person
 from mortgage_assets.warehouse.stage import Stage
 
@@ -182,9 +183,7 @@ def _groups(stage: Stage, columns: list[Column]) -> pd.DataFrame:
     groups = audited_groups(columns)
     for name in list(groups):
         sizes = groups[name].value_counts()
-        if (sizes >= protected.MIN_PEOPLE).sum() > MAX_GROUPS or (
-            len(sizes) > MAX_GROUPS and sizes.max() < protected.MIN_PEOPLE
-        ):
+        if (sizes >= MIN_PEOPLE).sum() > MAX_GROUPS or (len(sizes) > MAX_GROUPS and sizes.max() < MIN_PEOPLE):
             stage.find(findings.NOT_AUDITED, name=name)
             del groups[name]
     return groups
