@@ -7,7 +7,6 @@ import pytest
 from dagster._core.definitions.data_version import CachingStaleStatusResolver
 from dagster._core.definitions.partitions.context import partition_loading_context
 from dagster._core.loader import LoadingContextForTest
-from mortgage_assets_tests.loan_files import origination, vintage
 
 from mortgage_assets.cli import main
 from mortgage_assets.defs import automation, graph, keys, observing
@@ -15,6 +14,7 @@ from mortgage_assets.defs.instance import open_instance
 from mortgage_assets.pipeline import plan
 from mortgage_assets.sources.freddie import VINTAGES
 from mortgage_assets.warehouse.home import Home
+from mortgage_assets_tests.loan_files import origination, vintage
 from mortgage_assets_tests.support import save, value, zipped
 
 LOANS, ROWS = vintage()

@@ -11,11 +11,11 @@ from http.server import BaseHTTPRequestHandler, HTTPServer
 import dagster as dg
 import httpx
 import pytest
-from mortgage_assets_tests.loan_files import vintage
 
 from mortgage_assets.defs.instance import open_instance
 from mortgage_assets.sources.simulate import hmda
 from mortgage_assets.warehouse.home import Home
+from mortgage_assets_tests.loan_files import vintage
 from mortgage_assets_tests.support import COMMAND, mortgage, save, value, wait_for
 
 NO_STUDIES = "studies.delinquency.enabled = false\nstudies.denial.enabled = false\n"

@@ -6,7 +6,6 @@ from pathlib import Path
 
 import pytest
 from click.testing import CliRunner
-from mortgage_assets_tests.loan_files import vintage
 
 from mortgage_assets.cli import main
 from mortgage_assets.defs.instance import open_instance
@@ -18,6 +17,7 @@ from mortgage_assets.sources.freddie import VINTAGES
 from mortgage_assets.warehouse import publishing
 from mortgage_assets.warehouse.home import Home
 from mortgage_assets.warehouse.ownership import claim
+from mortgage_assets_tests.loan_files import vintage
 from mortgage_assets_tests.support import applicants, build, query, save, value
 
 LOANS, ROWS = vintage()

@@ -53,10 +53,7 @@ def peer_gaps(market: Market, settings: TreatmentSettings) -> list[PeerGap]:
     chosen = [lei.strip().upper() for lei in settings.peers]
     if unknown := sorted(set(chosen) - set(counts["lender"])):
         raise UsageError(f"'treatment.peers' names {', '.join(unknown)}, of which the {market.scope} have none here.")
-    if market.lender:
-        counts = counts[counts["market"].isin(counts.loc[counts["lender"] == market.lender, "market"])]
-    others = counts.groupby(_CELL)[["n", "inside"]].transform("sum") - counts[["n", "inside"]]
-    found = _with_peers(counts.assign(market_share=others["inside"] / others["n"]), market.lender, chosen)
+    found = _with_peers(counts, market.lender, chosen)
     found = found[(found["peer_n"] >= LEAST_MARKET_ROWS) & (found["peer_inside"] > 0)]
     found["peer_share"] = found["peer_inside"] / found["peer_n"]
     sizable = found[found["n"] >= LEAST_MARKET_ROWS]
@@ -72,15 +69,17 @@ def peer_gaps(market: Market, settings: TreatmentSettings) -> list[PeerGap]:
 
 
 def _with_peers(counts: pd.DataFrame, lender: str | None, chosen: list[str]) -> pd.DataFrame:
-    """The screened lenders' counts, with the sums over each one's peers in the same market."""
+    """The screened lenders' counts, with the sums over each one's peers and over all others in the same market."""
     is_screened = (counts["lender"] == lender if lender else counts["n"] >= LEAST_MARKET_ROWS).to_numpy()
     is_chosen = counts["lender"].isin(chosen).to_numpy()
-    volumes = counts["volume"].to_numpy()
-    summed = np.column_stack([np.ones(len(counts), int), counts["n"], counts["inside"]])
-    sums = np.zeros_like(summed)
-    peer_groups = np.full(len(counts), CHOSEN, object)
+    volumes, sizes, insides = (counts[name].to_numpy() for name in ("volume", "n", "inside"))
+    # A nation has ten million counts, of which few are screened, so results are kept for those alone.
+    screened = np.flatnonzero(is_screened)
+    of_peers, of_others = np.zeros((2, len(screened), 3), int)
+    peer_groups = pd.Series(CHOSEN, range(len(screened)), object)
     for rows in counts.groupby(_CELL).indices.values():
         own = np.asarray(rows)[is_screened[rows]]
+        places = np.searchsorted(screened, own)
         is_other = own[:, None] != rows
         if chosen:
             is_peer = is_other & is_chosen[rows]
@@ -90,11 +89,12 @@ def _with_peers(counts: pd.DataFrame, lender: str | None, chosen: list[str]) -> 
             # The largest lender in a market has nobody of its size, and must not escape the screen for that.
             has_similar = is_peer.sum(axis=1) >= LEAST_PEERS
             is_peer[~has_similar] = is_other[~has_similar]
-            peer_groups[own] = np.where(has_similar, SIMILAR, EVERY_OTHER)
-        sums[own] = is_peer @ summed[rows]
-    return counts.assign(peers=sums[:, 0], peer_n=sums[:, 1], peer_inside=sums[:, 2], peer_group=peer_groups)[
-        is_screened
-    ]
+            peer_groups.iloc[places] = np.where(has_similar, SIMILAR, EVERY_OTHER)
+        summed = np.column_stack([np.ones(len(rows), int), sizes[rows], insides[rows]])
+        of_peers[places], of_others[places] = is_peer @ summed, is_other @ summed
+    found = counts.iloc[screened].reset_index(drop=True)
+    found[["peers", "peer_n", "peer_inside"]] = of_peers
+    return found.assign(peer_group=peer_groups, market_share=pd.Series(of_others[:, 2]) / of_others[:, 1])
 
 
 def _over_markets(rows: pd.DataFrame) -> PeerGap:
