@@ -268,3 +268,22 @@ def test_race_is_estimated_from_surnames_that_are_then_dropped(home, tmp_path):
     assert data.race_probabilities["Hispanic"].tolist() == pytest.approx([0, 1] * 300)
     assert np.allclose(data.race_probabilities.sum(axis=1), 1) and len(data.split("test").race_probabilities) == 150
     assert list(data.X) == ["credit_score", "ltv", "income", "channel"] and "Smith" not in repr(data.study)
+
+
+@pytest.mark.parametrize(
+    ("name", "ids", "extra"),
+    [
+        ("ln", [f"T{number}" for number in range(600)], "id = 'ln'"),
+        ("ln", [f"T{number}" for number in range(600)], ""),
+        ("Loan", range(100_001, 100_601), ""),
+        ("Loan", np.random.default_rng(0).choice(900_000, 600, replace=False), "id = 'Loan'"),
+    ],
+)
+def test_a_loan_number_is_not_taken_for_the_loan_amount(tmp_path, name, ids, extra):
+    data = dataset(tmp_path, TABLE.assign(**{name: ids}), extra=extra)
+    assert data.rows["exposure_usd"].isna().all() and name not in data.X
+
+
+def test_amounts_under_a_bare_loan_are_the_exposure(tmp_path):
+    amounts = np.random.default_rng(0).choice(900_000, 600, replace=False) + 50_000
+    assert dataset(tmp_path, TABLE.assign(Loan=amounts)).rows["exposure_usd"].tolist() == amounts.tolist()

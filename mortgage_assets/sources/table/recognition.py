@@ -13,6 +13,8 @@ from mortgage_assets.studies.roles.people import GIVEN_NAMES, PERSON
 MANY_VALUES = 30
 """With more distinct values than this, a column can be an id, and its numbers are not codes."""
 YOUNGEST_APPLICANT = 16
+_ID = "it is an id"
+_ID_OR_TEXT = "it is an id or free text"
 _FULL_NAME = re.compile(r"(?P<first>[^\W\d]+)([ .][\w.'-]+){1,3}|[\w' -]+, ?(?P<after_comma>[^\W\d]+)( [\w.]+)?")
 
 
@@ -73,6 +75,8 @@ def _fits(role: Role, cells: Cells) -> bool:
         return distinct <= MANY_VALUES  # Having one shows origin. The number itself is personal.
     if role.name == "loan_id":
         return distinct > min(MANY_VALUES, cells.sample.total() / 20)
+    if role.name == "loan_amount" and phrase(cells.name) == "loan" and why_unusable(cells, False) in (_ID, _ID_OR_TEXT):
+        return False  # A bare "loan" is as often the loan's number as its amount.
     if role.name in ("contact", "street_address", "employer", "personal_id"):
         is_flag_or_count = distinct <= 2 or (cells.is_numeric and numbers.max() < 1000)
         return not is_flag_or_count
@@ -150,16 +154,16 @@ def why_unusable(cells: Cells, has_role: bool) -> str:
         return ""
     filled = len(cells.raw) if cells.sample.total() >= 1000 else cells.sample.total()
     if not cells.is_numeric:
-        return "it is an id or free text" if cells.distinct > max(MANY_VALUES, 0.5 * filled) else ""
+        return _ID_OR_TEXT if cells.distinct > max(MANY_VALUES, 0.5 * filled) else ""
     if cells.distinct <= MANY_VALUES or (cells.sample_numbers % 1).any():
         return ""
     words = set(phrase(cells.name).split())
     is_unique = cells.distinct == len(cells.raw)
     if words & {"id", "key", "identifier"} or (is_unique and words & {"index", "unnamed", "number", "no", "reference"}):
-        return "it is an id"
+        return _ID
     if is_unique:
         values = cells.numbers[0]
         steps = np.diff(values)
         if np.ptp(values) < 1.5 * len(values) or (steps > 0).all() or (steps < 0).all():
-            return "it is an id"
+            return _ID
     return ""

@@ -148,6 +148,8 @@ def understand(sheet: Sheet, settings: StudySettings) -> list[Column]:
         role, evidence = (
             (ROLES.get(section.role), "the settings") if section.role else recognize(cells, settings.jurisdiction)
         )
+        if named_as.get(name) == "id" and role and role.use == "factor":
+            role, evidence = None, ""  # An id measures nothing, whatever its name suggests.
         column = Column(cells, role, evidence, section, named_as.get(name, ""))
         is_declared = name in protected or section.use == "protected"
         if is_declared and column.named_as == "outcome":
